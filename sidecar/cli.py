@@ -1,0 +1,95 @@
+"""The command line."""
+
+import argparse
+import gc
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+from sidecar import __version__
+from sidecar.console import say
+from sidecar.errors import Failure, UsageError
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see '{self.prog} --help')")
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="schedlog",
+        description="Shrinks a cluster scheduler's log, and says what each job is waiting for.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"schedlog {__version__}")
+    commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        # Abbreviations would become part of the interface, and a new flag could break them.
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    filter_ = command("filter", "clean files or stdin, and write the result to stdout")
+    filter_.add_argument("files", nargs="*", metavar="FILE", help="plain, .gz, .xz or .bz2 (default: stdin)")
+    _add_reading_flags(filter_)
+    _add_writing_flags(filter_)
+
+    run = command("run", "clean a live log, and serve metrics")
+    run.add_argument("command", nargs="*", metavar="-- COMMAND", help="run this and read its output")
+    _add_reading_flags(run)
+    _add_writing_flags(run)
+    _add_serving_flags(run)
+
+    check = command("check", "validate a config file")
+    check.add_argument("config", metavar="CONFIG")
+
+    demo = command("demo", "run the daemon on a bundled capture of a real scheduler")
+    demo.add_argument("--speed", type=float, default=2.0, help="times real time; 0 is at once (default: 2)")
+    _add_reading_flags(demo)
+    _add_writing_flags(demo)
+    _add_serving_flags(demo)
+    return parser
+
+
+def _add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--config", metavar="PATH", help="a TOML file; flags and SCHEDLOG_* variables beat it")
+    add("--level", help="least level to forward: trace, debug, info (default), warning, error or fatal")
+    add("--window", metavar="SECONDS", help="how long repeats are counted before a summary (default: 60)")
+    add("--scheduler", metavar="NAME", action="append", help="look only for this scheduler (default: all)")
+    add("--timezone", metavar="ZONE", help="of stamps that name none (default: this machine's)")
+
+
+def _add_writing_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--output", metavar="PATH", help="append the cleaned stream to this file (default: stdout)")
+    add("--output-format", metavar="text|json", help="default: text")
+    add("--events", metavar="PATH", help="append scheduling events here, as JSON Lines")
+    add("--metrics-file", metavar="PATH", help="keep the metrics in this file, in Prometheus' text format")
+
+
+def _add_serving_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--listen", metavar="HOST:PORT", help="serve everything here (default: 127.0.0.1:9876; port 0: any)")
+    add("--metrics-listen", metavar="HOST:PORT", help="serve only /metrics and the probes here")
+
+
+def main(argv: list[str] | None = None) -> int:
+    try:
+        options = build_parser().parse_args(argv)
+        module = importlib.import_module(f"sidecar.commands.{options.name}")
+        # A batch makes thousands of short-lived tuples, and at the default the collector keeps scanning them.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 50)
+        status: int = module.main(options)
+        sys.stdout.flush()
+    except Failure as failure:
+        say(str(failure))
+        return failure.status
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return status

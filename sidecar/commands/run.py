@@ -1,0 +1,16 @@
+"""`schedlog run`: the daemon."""
+
+import asyncio
+import os
+from argparse import Namespace
+
+from sidecar import settings
+from sidecar.daemon import Daemon
+from sidecar.sources.command import Command
+from sidecar.sources.pipe import Stdin
+
+
+def main(options: Namespace) -> int:
+    config = settings.load(options.config, os.environ, vars(options))
+    source = Command(options.command) if options.command else Stdin()
+    return asyncio.run(Daemon(config, [source]).run())

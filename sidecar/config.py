@@ -1,0 +1,57 @@
+"""The settings, and their defaults. `config.example.toml` explains each."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+LevelName = Literal["trace", "debug", "info", "warning", "error", "fatal"]
+OutputFormat = Literal["text", "json"]
+Seconds = Annotated[float, Meta(gt=0, le=365 * 86_400)]
+Count = Annotated[int, Meta(ge=1)]
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class Section(Struct, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Limits(Section):
+    record_bytes: Annotated[int, Meta(ge=1024)] = 1024 * 1024
+    workloads: Count = 100_000
+    templates: Count = 10_000
+    series: Annotated[int, Meta(ge=200)] = 5000
+    notices: Count = 5000
+    spool_bytes: Annotated[int, Meta(ge=65_536)] = 256 * 1024 * 1024
+
+
+class Config(Section):
+    level: LevelName = "info"
+    window: Seconds = 60.0
+    burst: Annotated[int, Meta(ge=1, le=100)] = 5
+    notices: bool = True
+    scheduler: str | list[str] = ""
+    timezone: Text | None = None
+    output: Text | None = None
+    output_format: OutputFormat = "text"
+    events: Text | None = None
+    metrics_file: Text | None = None
+    listen: Text = "127.0.0.1:9876"
+    metrics_listen: Text | None = None
+    when_full: Literal["drop", "block"] = "drop"
+    shutdown_timeout: Seconds = 10.0
+    stale_after: dict[str, Seconds] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
+
+    @property
+    def schedulers(self) -> list[str]:
+        """The schedulers to look for. Empty means all."""
+        names = self.scheduler if isinstance(self.scheduler, str) else ",".join(self.scheduler)
+        return [name.strip() for name in names.split(",") if name.strip()]
+
+
+def split_address(address: str) -> tuple[str, int]:
+    """`HOST:PORT`, with an IPv6 host in brackets. An empty host is every interface."""
+    host, colon, port = address.rpartition(":")
+    if not (colon and port.isascii() and port.isdigit() and int(port) < 65_536):
+        raise ValueError(f"expected HOST:PORT, got {address!r}")
+    return host.strip("[]"), int(port)

@@ -1,0 +1,44 @@
+"""Completes stamps that lack a zone or a year."""
+
+import re
+from datetime import datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+# Stamps outside this span are garbage, and would overflow when they are written back.
+EARLIEST, LATEST = 0, 200_000_000_000
+
+
+def parse_zone(name: str) -> tzinfo:
+    """Takes an IANA name or an offset. Raises KeyError, OSError or ValueError for anything else."""
+    if name.upper() in ("UTC", "Z"):
+        name = "+00:00"
+    if offset := re.fullmatch(r"([+-])(\d\d):?(\d\d)", name):
+        span = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
+        return timezone(-span if offset[1] == "-" else span)
+    return ZoneInfo(name)
+
+
+class Calendar:
+    def __init__(self, zone: tzinfo | None, today: float) -> None:
+        self.zone = zone  # None is the machine's.
+        self.today = today
+
+    def iso(self, stamp: str) -> float | None:
+        """Reads ISO 8601, with or without a zone. An impossible date gives None."""
+        try:
+            moment = datetime.fromisoformat(stamp)
+            time = (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).timestamp()
+        except (ValueError, OverflowError, OSError):
+            return None
+        return time if EARLIEST <= time <= LATEST else None
+
+    def yearless(self, month: str, day: str, clock: str) -> float | None:
+        """Picks the year that is nearest today."""
+        year = 1970 + int(self.today / 31_556_952)
+        rest = f"-{month}-{day}T{clock}"
+        time = self.iso(f"{year}{rest}")
+        if time is not None and abs(time - self.today) < 180 * 86_400:
+            return time
+        # Two years either way always reach a 29 February.
+        times = (self.iso(f"{other}{rest}") for other in range(year - 2, year + 3))
+        return min((t for t in times if t is not None), key=lambda t: abs(t - self.today), default=None)

@@ -1,0 +1,109 @@
+"""Scheduling events, and the reasons that schedulers give."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from sidecar.core.text import shorten, size
+
+QUEUED = "queued"
+ATTEMPT = "attempt"
+SHORTAGE = "shortage"
+BLOCKED = "blocked"
+SCHEDULED = "scheduled"
+GONE = "gone"
+EXPIRED = "expired"
+KINDS = (QUEUED, ATTEMPT, SHORTAGE, BLOCKED, SCHEDULED, GONE, EXPIRED)
+WAITING_STATES = (QUEUED, SHORTAGE, BLOCKED)
+
+CAPACITY = "capacity"
+QUOTA = "quota"
+UNKNOWN = "unknown"
+GPU = "nvidia.com/gpu"
+
+MOST_NAME_CHARS = 512
+MOST_REASON_CHARS = 2048
+MOST_RESOURCES = 32
+_NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
+
+
+class Reason:
+    """Why one attempt failed. Never changed once made, so adapters may cache it by its text.
+
+    With a `cause` it is a shortage, and without one the workload is blocked. `parts` are the separate
+    reasons without their counts: a notice goes out when that set changes. They default to the
+    resources for a shortage, and to the text less its numbers otherwise.
+    """
+
+    __slots__ = (
+        "bottleneck",
+        "cause",
+        "kind",
+        "nodes",
+        "resources",
+        "shortfall",
+        "signature",
+        "text",
+        "variant",
+    )
+
+    def __init__(
+        self,
+        text: str,
+        cause: str | None = None,
+        resources: Iterable[str] = (),
+        *,
+        shortfall: Mapping[str, float] | None = None,
+        nodes: Mapping[str, int] | None = None,
+        parts: Iterable[str] | None = None,
+    ) -> None:
+        names = tuple(dict.fromkeys(name[:MOST_NAME_CHARS] for name in resources))[:MOST_RESOURCES]
+        self.text = shorten(text, MOST_REASON_CHARS)
+        self.cause = cause
+        self.kind = SHORTAGE if cause else BLOCKED
+        self.resources = (names or (UNKNOWN,)) if cause else ()
+        self.variant = tuple(sorted(self.resources))  # For `Record.variant`.
+        self.shortfall = {r: n for r, n in (shortfall or {}).items() if r in names and 0 < n < math.inf}
+        self.nodes = {r: n for r, n in (nodes or {}).items() if r in names}
+        self.bottleneck = max(self.resources, key=lambda r: self.nodes.get(r, 0), default=None)
+        if parts is None:
+            parts = self.resources or [text.encode().translate(_NO_DIGITS).replace(b"0", b"").decode()]
+        self.signature = shorten("\n".join([cause or "", *sorted(set(parts))]), MOST_REASON_CHARS)
+
+
+def amount(resource: str, quantity: float) -> str:
+    """A quantity in cores, bytes or devices, for people."""
+    in_bytes = resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
+    return size(quantity) if in_bytes else f"{round(quantity, 3):.12g}"
+
+
+def shortage(
+    cause: str, resources: Iterable[str] = (), shortfall: Mapping[str, float] | None = None, note: str = ""
+) -> Reason:
+    """A shortage in the common wording: `Insufficient nvidia.com/gpu (needs 8 more)`."""
+    lacking = shortfall or {}
+    names = list(dict.fromkeys([*resources, *lacking])) or [UNKNOWN]
+    opening = "Insufficient quota for" if cause == QUOTA else "Insufficient"
+    text = ", ".join(
+        f"{opening} {'resources' if name == UNKNOWN else name}"
+        + (f" (needs {amount(name, lacking[name])} more)" if lacking.get(name, 0) > 0 else "")
+        for name in names
+    )
+    return Reason(f"{text}: {note}" if note else text, cause, names, shortfall=lacking)
+
+
+class Event(NamedTuple):
+    kind: str
+    time: float | None
+    scheduler: str
+    workload: str | None
+    queue: str | None
+    reason: Reason | None
+    source: str
+    node: str | None = None
+    partition: str | None = None
+
+
+def namespace_of(workload: str | None) -> str | None:
+    namespace, slash, _ = (workload or "").partition("/")
+    return namespace if slash else None

@@ -1,0 +1,88 @@
+"""Turns a source's bytes into clean lines, wherever its reads happen to end."""
+
+import re
+
+from sidecar.core.stats import Stats
+from sidecar.core.text import cut_mark
+
+_COLOUR = re.compile(r"\x1b\[[0-9;:]*+[mK]")
+_CARRIAGE_RETURNS = re.compile(r"(?<!\r)\r++$", re.MULTILINE)
+_REPLACEMENT = "\ufffd"
+
+
+def clean(text: str) -> str:
+    """Removes what terminals and editors add: colours, carriage returns and byte-order marks."""
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
+    if "\r" in text:
+        text = _CARRIAGE_RETURNS.sub("", text)
+    if "\ufeff" in text:
+        text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    return text
+
+
+class Framer:
+    def __init__(self, source: str, most_bytes: int, stats: Stats) -> None:
+        self._source = source
+        self._most = most_bytes
+        self._stats = stats
+        self._warned = False
+        self.tail = bytearray()  # The line that has no end yet, up to the cap and one byte more.
+        self.excess = 0  # What that line holds beyond `tail`.
+
+    def feed(self, data: bytes) -> list[str]:
+        self._stats.input_bytes += len(data)
+        if b"\0" in data:  # The hole that copytruncate leaves when the writer does not append.
+            data = data.replace(b"\0", b"")
+        first = data.find(b"\n")
+        if first < 0:
+            self._hold(data)
+            return []
+        last = data.rfind(b"\n")
+        self._hold(data[:first])
+        head, middle = self._take_tail(), data[first:last]
+        self._hold(data[last + 1 :])
+        if len(middle) > self._most:
+            middle = b"\n".join(self._cut(line, 0) for line in middle.split(b"\n"))
+        return self._decode(head + middle)
+
+    def flush(self) -> list[str]:
+        """Ends the unterminated line, if there is one."""
+        return self._decode(self._take_tail()) if self.tail else []
+
+    def _hold(self, data: bytes) -> None:
+        room = self._most + 1 - len(self.tail)
+        self.tail += data[:room]
+        self.excess += max(len(data) - room, 0)
+
+    def _take_tail(self) -> bytes:
+        line = self._cut(bytes(self.tail), self.excess)
+        self.tail.clear()
+        self.excess = 0
+        return line
+
+    def _cut(self, line: bytes, excess: int) -> bytes:
+        if len(line) <= self._most:
+            return line
+        self._stats.limits_hit["record_bytes"] += 1
+        end = self._most
+        while end > self._most - 3 and line[end] & 0xC0 == 0x80:  # Not inside a character.
+            end -= 1
+        return line[:end] + cut_mark(len(line) + excess - end).encode()
+
+    def _decode(self, block: bytes) -> list[str]:
+        text = block.decode("utf-8", "replace")
+        if _REPLACEMENT in text:
+            self._count_invalid(text.count(_REPLACEMENT) - block.count(_REPLACEMENT.encode()))
+        lines = clean(text).split("\n")
+        self._stats.input_lines += len(lines)
+        return lines
+
+    def _count_invalid(self, count: int) -> None:
+        self._stats.invalid_sequences += count
+        if count and not self._warned:
+            self._warned = True
+            self._stats.diagnostics.append(
+                f"{self._source} holds bytes that are not UTF-8; they become U+FFFD. "
+                "If it is compressed or in another encoding, such as UTF-16, convert it first"
+            )

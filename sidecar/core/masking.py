@@ -1,0 +1,66 @@
+"""Finds the variable parts of a message, and the words that must never be taken for variable."""
+
+import re
+
+WILDCARD = "<*>"
+
+# Every pattern is possessive, and can start only at the edge of a word, so that none is quadratic.
+_NUMBERED = r"[A-Za-z_-]*+\d[\w-]*+"
+_IDENTIFIER = (
+    r"""(?<![\w.<:/-])(?:[a-z]{2,8}+://|/(?=\w))[^\s"'\\,)>]*+"""  # A URL or a path.
+    r"|(?<![\w./-])[a-z0-9][a-z0-9-]*+/[a-z0-9][\w./-]*+"  # namespace/name, but not nvidia.com/gpu.
+    rf"|(?<![\w-]){_NUMBERED}(?:[.:/]{_NUMBERED})*+"
+)
+_NAMING_KEYS = (
+    "pod|node|job|task|name|namespace|workload|object|preemptor|victim|app|appID|applicationID|user"
+)
+_CAUTIOUS = re.compile(_IDENTIFIER, re.ASCII)
+_NAMED = re.compile(rf' ({_NAMING_KEYS})="[^"\s]{{0,512}}+"')
+_BOLD = re.compile(
+    r"""(?<==)"(?:[^"\\]++|\\.)*+"?|(?<!\w)'[^'\s]{1,256}+'|<[^<>\n]{1,512}+>|map\[[^\[\]]*+\]|"""
+    + _IDENTIFIER,
+    re.ASCII,
+)
+_FIELD_VALUE = re.compile(r'=(?:<\n(?:\t.*+\n)*+ >|(?:"(?:[^"\\]++|\\.)*+"?|[^\s"])*+)')
+
+_EXCEPTION = re.compile(r"(?<![\w$])[A-Z][\w$]*+(?:(?<=\wException)|(?<=\wError))", re.ASCII)
+_LACKING = re.compile(r"(?:[Ii]nsufficient(?: unused)?(?: quota(?: in cohort)? for)?|Too many) ([\w./-]*\w)")
+_SHORT = re.compile(r"(?i)not enough|lack|exceed|short|out of|exhaust|unavailable|ufficient|quota")
+_RESOURCE = re.compile(
+    r"(?i)(?<![\w./-])(?:cpus?|v?cores?|mem(?:ory)?|gpus?|disk|ephemeral-storage|hugepages-\w++"
+    r"|[a-z0-9-]++(?:\.[a-z0-9-]++)++/[\w-]++)(?!\w)"
+)
+_ALARM = re.compile(
+    r"(?i)\b(?:err(?:or)?|warn(?:ing)?|fatal|crit(?:ical)?|fail(?:ed|ure)?|cannot|unable|denied|refused|lost)\b"
+)
+
+
+def mask_identifiers(message: str) -> str:
+    """For warnings and errors: names and numbers go, and every word stays."""
+    return _CAUTIOUS.sub(WILDCARD, _NAMED.sub(rf" \1={WILDCARD}", message))
+
+
+def mask_values(message: str) -> str:
+    """For the rest: what is quoted or in angle brackets goes too."""
+    return _BOLD.sub(WILDCARD, message)
+
+
+def mask_fields(fields: str) -> str:
+    return _FIELD_VALUE.sub(f"={WILDCARD}", fields)
+
+
+def distinguishing(message: str) -> tuple[str, ...]:
+    """The short resources and the exceptions that a message names."""
+    found = _EXCEPTION.findall(message) if "Exception" in message or "Error" in message else []
+    if "ufficient" in message or "Too many" in message:
+        found += _LACKING.findall(message)
+    return tuple(sorted(set(found))[:32]) if found else ()
+
+
+def short_resources(message: str) -> tuple[str, ...]:
+    """The resources named in free text that speaks of a lack."""
+    return tuple(sorted(set(_RESOURCE.findall(message)))[:32]) if _SHORT.search(message) else ()
+
+
+def alarm_words(message: str) -> tuple[str, ...]:
+    return tuple(sorted(set(_ALARM.findall(message))))

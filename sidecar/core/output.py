@@ -1,0 +1,79 @@
+"""What the pipeline gives to the sinks, and how it is written."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from sidecar.core.events import Event, namespace_of
+from sidecar.core.levels import NAMES
+from sidecar.core.record import Record
+from sidecar.core.text import one_line, rfc3339
+
+RECORD, SUMMARY, NOTICE = "record", "summary", "notice"
+MARK = "[schedlog]"
+OWN_CALLER = "schedlog:0"
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Output:
+    """A forwarded record, or a line of ours that borrows `record`'s layout and time."""
+
+    __slots__ = ("extra", "kind", "level", "message", "record", "scheduler")
+
+    def __init__(
+        self, kind: str, level: int, record: Record, message: str = "", extra: dict[str, Any] | None = None
+    ) -> None:
+        self.kind = kind
+        self.level = level
+        self.record = record
+        self.message = message and f"{MARK} {one_line(message)}"
+        self.extra = extra
+        self.scheduler = record.site.origin.scheduler
+
+    def text(self) -> str:
+        if self.kind == RECORD:
+            return self.record.text
+        caller = OWN_CALLER if self.kind == NOTICE else None
+        return self.record.site.dialect.write(self.record.text, self.level, caller, self.message)
+
+    def as_object(self) -> dict[str, Any]:
+        site = self.record.site
+        return {
+            "kind": self.kind,
+            "time": rfc3339(self.record.time),
+            "level": NAMES[self.level],
+            "scheduler": self.scheduler,
+            "source": site.origin.name,
+            "caller": OWN_CALLER if self.kind == NOTICE else site.caller,
+            "message": self.record.message if self.kind == RECORD else self.message,
+            **(self.extra or {}),
+        }
+
+    def render(self, output_format: str) -> bytes:
+        return _encode(self.as_object()) if output_format == "json" else self.text().encode()
+
+
+def render_event(event: Event) -> bytes:
+    reason = event.reason
+    fields = {
+        "kind": event.kind,
+        "time": rfc3339(event.time),
+        "scheduler": event.scheduler,
+        "workload": event.workload,
+        "namespace": namespace_of(event.workload),
+        "queue": event.queue,
+        "cause": reason.cause if reason else None,
+        "resources": reason.resources if reason else (),
+        "shortfall": reason.shortfall if reason else {},
+        "nodes": reason.nodes if reason else {},
+        "reason": reason.text if reason else None,
+        "source": event.source,
+    }
+    named = {"node": event.node, "partition": event.partition}
+    return _encode(fields | {key: value for key, value in named.items() if value})
+
+
+def as_lines(items: Iterable[bytes]) -> bytes:
+    return b"\n".join([*items, b""])

@@ -1,0 +1,123 @@
+"""The synchronous core that every command drives: open readers, feed them, tick, drain."""
+
+from collections import deque
+
+from sidecar.adapters import schedulers
+from sidecar.adapters.rulebook import Rulebook
+from sidecar.config import Config
+from sidecar.core.calendar import Calendar, parse_zone
+from sidecar.core.clock import Timeline
+from sidecar.core.collapse import Collapser
+from sidecar.core.events import Event
+from sidecar.core.levels import FATAL, NAMES
+from sidecar.core.notices import Notices
+from sidecar.core.origin import Origin
+from sidecar.core.output import Output
+from sidecar.core.reader import Reader
+from sidecar.core.series import SeriesTables
+from sidecar.core.stats import Stats
+from sidecar.core.stream import Stream
+from sidecar.core.tracker import Shared, Tracker
+
+MOST_SITES = 20_000
+MOST_RETIRED = 1000
+
+
+class Pipeline:
+    def __init__(self, config: Config, wall: float, *, events: bool = False) -> None:
+        """`wall` is the time, in seconds since 1970. Without `tick`, only the records move it on."""
+        self.config = config
+        self.least_level = NAMES.index(config.level)
+        self.stats = Stats()
+        self.timeline = Timeline(wall)
+        self.calendar = Calendar(parse_zone(config.timezone) if config.timezone else None, wall)
+        self.rulebook = Rulebook(config)
+        self.streams: dict[Stream, None] = {}
+        self.retired: deque[Origin] = deque(maxlen=MOST_RETIRED)
+        self.unsettled: set[Reader] = set()
+        self._sites = 0
+        self._outputs: list[Output] = []
+        self._events: list[Event] = []
+
+        limits = config.limits
+        self.collapser = Collapser(
+            window=config.window,
+            burst=config.burst,
+            most=limits.templates,
+            timeline=self.timeline,
+            stats=self.stats,
+            outputs=self._outputs,
+        )
+        self.notices = Notices(
+            least_level=self.least_level if config.notices else FATAL,
+            window=config.window,
+            most=limits.notices,
+            timeline=self.timeline,
+            stats=self.stats,
+            outputs=self._outputs,
+        )
+        adapters = schedulers(config.schedulers)
+        self.series = SeriesTables({a.name: a.causes for a in adapters}, limits.series, self.stats)
+        self.trackers: dict[str, Tracker] = {}
+        wanted = self._events if events else None
+        shared = Shared(
+            self.timeline, self.series, self.notices, self.stats, wanted, limits.workloads, self.trackers
+        )
+        for adapter in adapters:
+            stale_after = config.stale_after.get(adapter.name, adapter.stale_after)
+            self.trackers[adapter.name] = Tracker(adapter.name, stale_after, shared)
+
+    def open(self, source: str) -> Reader:
+        return Reader(source, self)
+
+    def tick(self, wall: float) -> None:
+        """Tells the time, and releases what quiet sources have left held."""
+        self.advance(wall)
+        for reader in list(self.unsettled):
+            reader.tick(wall)
+
+    def advance(self, wall: float) -> None:
+        """Tells the time, which must not go back."""
+        self.timeline.tick(wall)
+        self.calendar.today = wall
+        self.close_due()
+
+    def finish(self) -> None:
+        """Writes all open counts. Close the readers first."""
+        self.collapser.close_due(float("inf"))
+        self.notices.close_window()
+
+    def drain(self) -> tuple[list[Output], list[Event]]:
+        drained = self._outputs[:], self._events[:]
+        self._outputs.clear()
+        self._events.clear()
+        return drained
+
+    def origins(self) -> list[Origin]:
+        return [*self.retired, *(stream.origin for stream in self.streams)]
+
+    def close_due(self) -> None:
+        elapsed = self.timeline.elapsed
+        self.collapser.close_due(elapsed)
+        if elapsed >= self.notices.closes_at:
+            self.notices.close_window()
+
+    def retire(self, stream: Stream) -> None:
+        stream.origin.clock.closed = True
+        self.retired.append(stream.origin)
+        del self.streams[stream]
+
+    def make_room_for_site(self) -> None:
+        self._sites += 1
+        if self._sites > MOST_SITES:
+            self._sites = 0
+            for stream in self.streams:
+                stream.forget_sites()
+
+    def adapter_failed(self, scheduler: str, error: Exception) -> None:
+        self.stats.adapter_errors[scheduler] += 1
+        if self.stats.adapter_errors[scheduler] == 1:
+            self.stats.diagnostics.append(
+                f"the {scheduler} adapter failed on a record ({type(error).__name__}); "
+                "such records go on unchanged, and are counted in schedlog_adapter_errors_total"
+            )

@@ -1,0 +1,110 @@
+"""A log record, and the place in the scheduler that wrote it."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from re import Match
+from typing import TYPE_CHECKING, Any
+
+from sidecar.core.calendar import EARLIEST, LATEST
+
+if TYPE_CHECKING:
+    from sidecar.adapters.base import Adapter, Rule
+    from sidecar.core.origin import Origin
+    from sidecar.core.templates import Template
+    from sidecar.dialects.base import Dialect, Header
+
+# How a record that passes the level filter may be thinned out.
+COLLAPSE = "collapse"
+DEDUPE = "dedupe"  # Only exact repeats are counted.
+ONCE = "once"  # The source's first is forwarded, and all later ones are counted.
+ALWAYS = "always"
+DROP = "drop"  # Counted as filtered, at any level.
+
+
+class Site:
+    """What all records with one level, caller and opening words have in common. Worked out once."""
+
+    __slots__ = (
+        "adapter",
+        "caller",
+        "constant",
+        "dialect",
+        "lead",
+        "level",
+        "origin",
+        "rules",
+        "shortcut",
+        "structured",
+        "template",
+        "zoned",
+    )
+
+    def __init__(self, origin: Origin, dialect: Dialect, header: Header, *, zoned: bool) -> None:
+        self.origin = origin
+        self.dialect = dialect
+        self.level, self.caller, self.lead, self.structured = header
+        self.constant = self.structured and not any(map(str.isdigit, self.lead))
+        self.zoned = zoned
+        # Each rule that may match, with its match if the lead already settles that.
+        self.rules: list[tuple[Rule, Match[str] | None]] = []
+        self.adapter: Adapter | None = None  # The scheduler that these records show to be at work.
+        self.template: Template | None = None  # Of its first record. Filtered ones are tallied here.
+        self.shortcut: Template | None = None  # The same, if all its records are filtered unread.
+
+
+class Record:
+    __slots__ = ("_fields", "level", "policy", "second", "site", "stamp", "text", "variant")
+
+    def __init__(self, site: Site, text: str, second: float | None, stamp: str) -> None:
+        self.site = site
+        self.text = text
+        self.second = second
+        self.stamp = stamp  # A wrapping's RFC 3339 stamp. It beats a header that has no zone.
+        self.level = site.level
+        self.policy = COLLAPSE
+        self.variant: tuple[str, ...] | None = None  # Short resources: these never share a template.
+        self._fields: dict[str, Any] | None = None
+
+    @property
+    def time(self) -> float | None:
+        if self.stamp and not self.site.zoned and (time := wrapping_time(self.stamp)) is not None:
+            return time
+        return None if self.second is None else self.second + self.site.dialect.fraction(self.text)
+
+    @property
+    def subject(self) -> str:
+        """What rules are matched against: the message, without its header and structured fields."""
+        return self.site.lead if self.site.structured else self.site.dialect.subject(self.text)
+
+    @property
+    def message(self) -> str:
+        """All but the header, as readable text."""
+        return self.site.dialect.message(self.text)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        if self._fields is None:
+            self._fields = self.site.dialect.fields(self.text)
+        return self._fields
+
+    def field(self, name: str) -> str | None:
+        """One field as text. A reference to a Kubernetes object is `namespace/name`."""
+        return self.site.dialect.field(self, name)
+
+    def slim(self) -> Record:
+        """This record for keeping: a long one is reduced to its header."""
+        if len(self.text) <= 1024:
+            return self
+        header = self.site.dialect.write(self.text, self.site.level, None, "")
+        slim = Record(self.site, header, self.second, self.stamp)
+        slim.level = self.level
+        return slim
+
+
+def wrapping_time(stamp: str) -> float | None:
+    try:
+        time = datetime.fromisoformat(stamp).timestamp()
+    except ValueError:
+        return None
+    return time if EARLIEST <= time <= LATEST else None

@@ -1,0 +1,177 @@
+"""Takes one source's records through the adapters, the level filter and the collapser.
+
+This is the hot path. All that can be decided from a record's head is decided once, on its `Site`,
+and the clock moves only when the stamp's second changes. A record that is filtered costs one lookup.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from re import Match
+from typing import TYPE_CHECKING
+
+from sidecar.adapters.base import Adapter, Context, Rule
+from sidecar.core.assembly import Batch
+from sidecar.core.levels import INFO
+from sidecar.core.origin import Origin
+from sidecar.core.record import COLLAPSE, DROP, Record, Site, wrapping_time
+from sidecar.core.templates import Template
+from sidecar.core.text import byte_length, cut_mark
+from sidecar.dialects import PANIC, identify
+from sidecar.dialects.base import Head
+from sidecar.dialects.plain import PANIC_HEAD
+
+if TYPE_CHECKING:
+    from sidecar.core.pipeline import Pipeline
+
+
+class Stream:
+    def __init__(self, name: str, pipeline: Pipeline) -> None:
+        self.origin = Origin(name)
+        self.adapters: dict[type[Adapter], Adapter] = {}
+        self.sites: dict[Hashable, Site] = {}
+        self._pipeline = pipeline
+        self._least_level = pipeline.least_level
+        self._offer = pipeline.collapser.offer
+        self._this_second: dict[Head, Site] = {}
+        pipeline.streams[self] = None
+        self._own_stamp = ""
+        self._own_second: float | None = None
+        self._second: float | None = None  # The same, unless a wrapping's stamp overrules it.
+
+    def process(self, batch: Batch) -> None:
+        texts, heads, stamps = batch
+        if not texts:
+            return
+        known, handle = self._this_second.get, self._handle
+        filtered = 0
+        for text, head, stamp in zip(texts, heads, stamps, strict=True):
+            site = known(head) or self._enter(text, head, stamp)
+            if row := site.shortcut:
+                row.records += 1
+                row.bytes += len(text) + 1
+                filtered += 1
+            else:
+                handle(Record(site, text, self._second, stamp))
+        stats, clock = self._pipeline.stats, self.origin.clock
+        stats.input_records += len(texts)
+        stats.filtered += filtered
+        if self._second is not None and not clock.doubted:
+            clock.fraction = (Record(site, text, self._second, stamp).time or 0.0) - self._second
+            clock.read_at = self._pipeline.timeline.wall
+
+    def settle(self) -> None:
+        """Has the adapters give up waiting for the rest of an attempt."""
+        for adapter in self.adapters.values():
+            try:
+                adapter.flush()
+            except Exception as error:
+                self._pipeline.adapter_failed(adapter.name, error)
+
+    def forget_sites(self) -> None:
+        self.sites.clear()
+        self._this_second.clear()
+
+    def _enter(self, text: str, head: Head, stamp: str) -> Site:
+        """The first record of a site in this second."""
+        own_stamp, key = head
+        site = self.sites.get((own_stamp[:1], key)) or self._discover(text, head)
+        if own_stamp != self._own_stamp:
+            self._own_stamp = own_stamp
+            self._this_second.clear()
+            self._own_second = site.dialect.second(own_stamp, self._pipeline.calendar) if own_stamp else None
+        wrapped = wrapping_time(stamp) if stamp and not site.zoned else None
+        second = self._own_second if wrapped is None else wrapped // 1
+        if second != self._second:
+            self._second = second
+            self._move_clock(second)
+        if site.adapter and self.origin.active:
+            site.adapter.tracker.sign_of_life(Record(site, text, second, stamp))
+        if own_stamp:
+            self._this_second[head] = site
+        return site
+
+    def _move_clock(self, second: float | None) -> None:
+        self.origin.clock.fraction = 0.0
+        if second is not None:
+            timeline = self._pipeline.timeline
+            self.origin.clock.observe(second, timeline.wall)
+            timeline.observe(second)
+            self._pipeline.close_due()
+
+    def _discover(self, text: str, head: Head) -> Site:
+        self._pipeline.make_room_for_site()
+        dialect = PANIC if head == PANIC_HEAD else identify(text.partition("\n")[0])[0]
+        site = Site(self.origin, dialect, dialect.describe(text), zoned=dialect.has_zone(head[0]))
+        site.rules = self._pipeline.rulebook.candidates(site)
+        self.sites[head[0][:1], head[1]] = site
+        return site
+
+    def _handle(self, record: Record) -> None:
+        site = record.site
+        subject = None
+        for rule, match in site.rules:
+            if match is None:
+                subject = subject or record.subject
+                match = rule.compiled.match(subject)
+            if match:
+                self._apply(rule, match, record)
+                break
+        if record.level >= self._least_level and record.policy is not DROP:
+            self._offer(record)
+            return
+        self._pipeline.stats.filtered += 1
+        row = site.template or self._first_filtered(record)
+        row.records += 1
+        row.bytes += len(record.text) + 1
+
+    def _first_filtered(self, record: Record) -> Template:
+        site = record.site
+        site.template = self._pipeline.collapser.templates.find(record, site.dialect.body(record.text))
+        if not site.rules or (site.rules[0][1] and site.rules[0][0].handler is None):
+            site.shortcut = site.template
+        return site.template
+
+    def _apply(self, rule: Rule, match: Match[str], record: Record) -> None:
+        site = record.site
+        if rule.level is not None and record.level <= INFO:
+            record.level = min(rule.level, record.level)
+        record.policy = rule.policy
+        if rule.handler:
+            adapter = self.adapters.get(rule.adapter) or self._start(rule.adapter)
+            if site.adapter is not adapter and adapter.name:
+                site.adapter = adapter
+                self.origin.scheduler = adapter.name
+                adapter.tracker.sign_of_life(record)
+            try:
+                rule.handler(adapter, record, match)
+            except Exception as error:
+                self._pipeline.adapter_failed(adapter.name, error)
+                record.level, record.policy = site.level, COLLAPSE
+                return
+        elif site.adapter is None and rule.adapter.name:
+            # Schedulers share libraries, so chatter counts as life only once its writer is known.
+            site.adapter = self.adapters.get(rule.adapter)
+        if rule.once:
+            record.variant = (rule.once,)
+        if rule.dump and record.level >= self._least_level:
+            _cut_dump(record, rule)
+
+    def _start(self, kind: type[Adapter]) -> Adapter:
+        pipeline = self._pipeline
+        context = Context(self.origin, pipeline.trackers, pipeline.config, pipeline.stats)
+        adapter = self.adapters[kind] = kind(context)
+        self.forget_sites()  # Its chatter is now a sign of life.
+        return adapter
+
+
+def _cut_dump(record: Record, rule: Rule) -> None:
+    assert rule.dump
+    if found := rule.dump.search(record.text):
+        text = (
+            record.text[: found.start()].rstrip()
+            + cut_mark(byte_length(found[0]))
+            + record.text[found.end() :]
+        )
+        if len(text) < len(record.text) and record.site.dialect.scan([text])[0]:  # JSON must stay JSON.
+            record.text = text

@@ -1,0 +1,131 @@
+"""Groups records that differ only in their variable parts."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Hashable
+from operator import attrgetter, eq
+from typing import TYPE_CHECKING
+
+from sidecar.core import masking
+from sidecar.core.levels import WARNING
+from sidecar.core.masking import WILDCARD
+from sidecar.core.record import Record
+from sidecar.core.text import shorten
+
+if TYPE_CHECKING:
+    from sidecar.core.collapse import Window
+
+MOST_TEMPLATE_CHARS = 600
+MOST_MASKED_CHARS = 32_768  # Past this, any difference makes another template.
+MOST_RELATIVES = 16
+MOST_REMEMBERED = 20_000
+NOISIEST_KEPT = 200
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+
+
+class Template:
+    """Also the row that tells how noisy its records are."""
+
+    __slots__ = ("bytes", "forwarded", "level", "muted_until", "records", "site", "text", "variant", "window")
+
+    def __init__(self, record: Record, text: str) -> None:
+        self.site = record.site
+        self.level = record.level
+        self.variant = record.variant
+        self.text = shorten(text, MOST_TEMPLATE_CHARS)
+        self.window: Window | None = None
+        self.muted_until = -1.0
+        self.records = 0
+        self.bytes = 0
+        self.forwarded = 0
+
+
+class Templates:
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self.by_key: dict[Hashable, Template] = {}
+        self._relatives: dict[Hashable, list[Template]] = {}
+        self._remembered: dict[Hashable, Template] = {}  # Spares most records the masking.
+
+    def find(self, record: Record, body: str) -> Template:
+        site, variant = record.site, record.variant
+        key: Hashable
+        if site.constant and record.level < WARNING:
+            key = (site, record.level, masking.distinguishing(body) if variant is None else variant)
+            return self._remembered.get(key) or self._remember(key, self._structured(record, key[1:]))
+        key = (site, record.level, variant, hash(body.encode().translate(_ZEROS)))
+        if template := self._remembered.get(key):
+            return template
+        message = record.message
+        marks = masking.distinguishing(message) + masking.short_resources(message[:MOST_MASKED_CHARS])
+        template = self._free_text(record, message, marks if variant is None else variant)
+        # The key above is blind to digits, which matter in a name such as hugepages-2Mi.
+        return template if any(map(str.isdigit, "".join(marks))) else self._remember(key, template)
+
+    def exact(self, record: Record, key: Hashable, text: str) -> Template:
+        site = record.site
+        key = (site.origin, site.caller, record.level, key)
+        template = self.by_key.get(key)
+        if template is None:
+            if len(self.by_key) >= 2 * self._most + NOISIEST_KEPT:
+                self._forget_idle()
+            template = self.by_key[key] = Template(record, text)
+        return template
+
+    def _structured(self, record: Record, marks: Hashable) -> Template:
+        message, length = record.message[:MOST_MASKED_CHARS], len(record.site.lead) + 2
+        text = message[:length] + masking.mask_fields(message[length:])
+        return self.exact(record, (record.site.lead, marks), text)
+
+    def _free_text(self, record: Record, message: str, marks: tuple[str, ...]) -> Template:
+        site = record.site
+        first, _, rest = message[:MOST_MASKED_CHARS].strip().partition("\n")
+        more = f" {WILDCARD}" if rest else ""
+        alarms = masking.alarm_words(first) if record.level < WARNING else ()
+        # Plain text has no level, so there its words have to tell an error.
+        if record.level >= WARNING or (alarms and site.dialect.name == "plain"):
+            text = masking.mask_identifiers(first)
+            words = hash((text, masking.mask_identifiers(rest), message[MOST_MASKED_CHARS:]))
+            return self.exact(record, (words, marks), text + more)
+        tokens = shorten(masking.mask_values(first) + more, MOST_TEMPLATE_CHARS).split(" ")
+        family = (site.origin, site.caller, record.level, marks, alarms, len(tokens), tokens[0])
+        return self._relative(record, family, tokens)
+
+    def _relative(self, record: Record, family: Hashable, words: list[str]) -> Template:
+        """Joins the template of equal length and opening that shares at least half its words."""
+        best, best_words, best_score = None, words, (len(words) - 1) // 2
+        for relative in self._relatives.get(family, ()):
+            theirs = relative.text.split(" ")
+            score = sum(map(eq, theirs, words))
+            if len(theirs) == len(words) and score > best_score:
+                best, best_words, best_score = relative, theirs, score
+        if best:
+            merged = (
+                ours if ours == theirs else WILDCARD for ours, theirs in zip(words, best_words, strict=True)
+            )
+            best.text = " ".join(merged)
+            return best
+        text = " ".join(words)
+        template = self.exact(record, (hash(family), hash(text)), text)
+        relatives = self._relatives.setdefault(family, [])
+        if template not in relatives:
+            relatives.append(template)
+            del relatives[:-MOST_RELATIVES]
+        return template
+
+    def _remember(self, key: Hashable, template: Template) -> Template:
+        if len(self._remembered) >= MOST_REMEMBERED:
+            self._remembered.clear()
+        self._remembered[key] = template
+        return template
+
+    def _forget_idle(self) -> None:
+        noisiest = set(heapq.nlargest(NOISIEST_KEPT, self.by_key.values(), key=attrgetter("bytes")))
+        kept = self.by_key = {k: t for k, t in self.by_key.items() if t.window or t in noisiest}
+        alive = set(kept.values())
+        families = (
+            (family, [t for t in members if t in alive]) for family, members in self._relatives.items()
+        )
+        self._relatives = {family: relatives for family, relatives in families if relatives}
+        self._remembered.clear()

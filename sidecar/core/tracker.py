@@ -1,0 +1,219 @@
+"""Follows one scheduler's events to know who waits."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from sidecar.core.clock import Timeline
+from sidecar.core.events import (
+    ATTEMPT,
+    EXPIRED,
+    KINDS,
+    MOST_NAME_CHARS,
+    QUEUED,
+    SCHEDULED,
+    Event,
+    Reason,
+    namespace_of,
+)
+from sidecar.core.notices import Notices
+from sidecar.core.record import Record
+from sidecar.core.series import SeriesTables
+from sidecar.core.stats import Stats
+from sidecar.core.waiter import Waiter
+
+# A log that shows arrivals shows departures too, so a queued workload needs no retries to stay.
+QUEUED_STALE_SECONDS = 86_400
+
+
+@dataclass(slots=True)
+class Shared:
+    """What the trackers of all schedulers use together."""
+
+    timeline: Timeline
+    series: SeriesTables
+    notices: Notices
+    stats: Stats
+    events: list[Event] | None  # None if nobody reads them.
+    room: int  # For how many more waiters.
+    trackers: dict[str, "Tracker"]
+
+
+class Tracker:
+    def __init__(self, scheduler: str, stale_after: float, shared: Shared) -> None:
+        self.scheduler = scheduler
+        self.counts = dict.fromkeys(KINDS, 0)
+        # Each in order of last mention.
+        self.failed: OrderedDict[str, Waiter] = OrderedDict()
+        self.queued: OrderedDict[str, Waiter] = OrderedDict()
+        self.life = 0.0  # Seconds for which the scheduler was seen at work.
+        self._life_seen_at: float | None = None
+        self._stale_after = stale_after
+        self._shared = shared
+        self._events = shared.events
+
+    def __len__(self) -> int:
+        return len(self.failed) + len(self.queued)
+
+    def find(self, workload: str) -> Waiter | None:
+        return self.failed.get(workload) or self.queued.get(workload)
+
+    def arrive(self, record: Record, workload: str, queue: str | None = None) -> None:
+        """The workload entered the scheduler's queue. One that is already waiting keeps its age."""
+        workload, queue = workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
+        waiter = self.find(workload)
+        if waiter is None:
+            waiter = self.queued[workload] = self._admit(record, workload)
+            waiter.file(None, queue, waiter.since, self._shared.series)
+        elif queue and queue != waiter.queue:
+            waiter.file(waiter.reason, queue, self._now(record), self._shared.series)
+        self.mention(workload)
+        self._count(QUEUED, record, workload, waiter.queue)
+
+    def attempt(self, record: Record, workload: str, queue: str | None = None) -> None:
+        """The scheduler is trying the workload."""
+        waiter = self.mention(workload)
+        self._count(ATTEMPT, record, workload, queue or (waiter.queue if waiter else None))
+
+    def fail(
+        self,
+        record: Record,
+        workload: str | None,
+        reason: Reason,
+        queue: str | None = None,
+        *,
+        final: bool = False,
+        node: str | None = None,
+        partition: str | None = None,
+    ) -> None:
+        """One attempt failed. A `final` failure is a rejection: the workload does not wait on."""
+        shared = self._shared
+        workload, queue = workload and workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
+        if workload is None or final:
+            waiter = self.remove(workload) if workload else None
+            queue = queue or (waiter.queue if waiter else None)
+            labels = (self.scheduler, namespace_of(workload) or "", queue or "")
+            shortages = [shared.series.shortage((*labels, r, reason.cause or "")) for r in reason.resources]
+            if final:
+                already = waiter.reason.resources if waiter and waiter.reason else ()
+                for resource, series in zip(reason.resources, shortages, strict=True):
+                    series.started += resource not in already
+            shared.notices.untracked(record, self.scheduler, workload, queue, reason, final)
+        else:
+            waiter = self._wait(record, workload, reason, queue)
+            shortages, queue = waiter.shortages, waiter.queue
+        if shortages:
+            time = self._now(record)
+            for series in shortages:
+                series.events += 1
+                series.last = time
+        self._count(reason.kind, record, workload, queue, reason, node, partition)
+
+    def leave(
+        self,
+        record: Record,
+        kind: str,
+        workload: str | None,
+        queue: str | None = None,
+        *,
+        node: str | None = None,
+        partition: str | None = None,
+    ) -> None:
+        """The workload was `SCHEDULED`, or is `GONE`. It need not have been known to wait."""
+        if waiter := workload and self.remove(workload):
+            now = self._now(record)
+            queue = queue or waiter.queue
+            if kind == SCHEDULED and waiter.first_shortage is not None:
+                waited = max(now - waiter.first_shortage, 0)
+                self._shared.series.observe_wait(self.scheduler, waiter.last_bottleneck, waited)
+            self._shared.notices.ended(record, waiter, kind, node, now - waiter.since)
+        self._count(kind, record, workload, queue, None, node, partition)
+
+    def mention(self, workload: str) -> Waiter | None:
+        """Puts off the workload's expiry, with no event."""
+        for table in (self.failed, self.queued):
+            if waiter := table.get(workload):
+                waiter.mentioned = self.life
+                table.move_to_end(workload)
+                return waiter
+        return None
+
+    def remove(self, workload: str) -> Waiter | None:
+        """Stops tracking the workload, with no event."""
+        workload = workload[:MOST_NAME_CHARS]
+        waiter = self.failed.pop(workload, None) or self.queued.pop(workload, None)
+        if waiter:
+            waiter.unfile()
+            self._shared.room += 1
+            self._shared.notices.withdraw(waiter)
+        return waiter
+
+    def sign_of_life(self, record: Record) -> None:
+        """Only these age a waiter, and no gap counts in full: a hung scheduler expires nobody."""
+        elapsed = self._shared.timeline.elapsed
+        if elapsed == self._life_seen_at:
+            return
+        if self._life_seen_at is not None:
+            self.life += min(elapsed - self._life_seen_at, self._stale_after / 3)
+        self._life_seen_at = elapsed
+        for table, patience in ((self.failed, self._stale_after), (self.queued, QUEUED_STALE_SECONDS)):
+            while table and self.life - (oldest := next(iter(table.values()))).mentioned > patience:
+                self.leave(record, EXPIRED, oldest.workload)
+
+    def _wait(self, record: Record, workload: str, reason: Reason, queue: str | None) -> Waiter:
+        waiter = self.failed.get(workload)
+        if waiter:
+            self.failed.move_to_end(workload)
+        else:
+            waiter = self.queued.pop(workload, None) or self._admit(record, workload)
+            self.failed[workload] = waiter
+        waiter.mentioned = self.life
+        before, origin, queue = waiter.reason, record.site.origin, queue or waiter.queue
+        if before is reason and waiter.origin is origin and queue == waiter.queue:
+            return waiter
+        if before and waiter.origin is origin and queue == waiter.queue and _filed_alike(before, reason):
+            waiter.reason = reason
+        else:
+            waiter.origin = origin
+            waiter.file(reason, queue, self._now(record), self._shared.series)
+        if before is None or before.signature != reason.signature or waiter.announced is None:
+            self._shared.notices.waiting(record, waiter)
+        return waiter
+
+    def _admit(self, record: Record, workload: str) -> Waiter:
+        shared = self._shared
+        if shared.room <= 0:
+            shared.stats.limits_hit["workloads"] += 1
+            fullest = max(shared.trackers.values(), key=len)
+            fullest.remove(next(iter(fullest.queued or fullest.failed)))
+        shared.room -= 1
+        return Waiter(self.scheduler, workload, record.site.origin, self._now(record))
+
+    def _now(self, record: Record) -> float:
+        time, clock = record.time, record.site.origin.clock
+        return clock.now(self._shared.timeline.wall) if time is None or clock.doubted else time
+
+    def _count(
+        self,
+        kind: str,
+        record: Record,
+        workload: str | None,
+        queue: str | None,
+        reason: Reason | None = None,
+        node: str | None = None,
+        partition: str | None = None,
+    ) -> None:
+        self.counts[kind] += 1
+        if self._events is not None:
+            source = record.site.origin.name
+            self._events.append(
+                Event(kind, record.time, self.scheduler, workload, queue, reason, source, node, partition)
+            )
+
+
+def _filed_alike(one: Reason, other: Reason) -> bool:
+    return (
+        one.resources == other.resources
+        and one.bottleneck == other.bottleneck
+        and one.cause == other.cause
+        and one.shortfall == other.shortfall
+    )

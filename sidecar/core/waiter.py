@@ -1,0 +1,80 @@
+"""One waiting workload, and its place in the gauges."""
+
+from sidecar.core.events import QUEUED, Reason, namespace_of
+from sidecar.core.origin import Origin
+from sidecar.core.series import SeriesTables, ShortageSeries, WaitSeries
+
+
+class Waiter:
+    __slots__ = (
+        "_bottleneck",
+        "_wait",
+        "announced",
+        "first_shortage",
+        "last_bottleneck",
+        "mentioned",
+        "origin",
+        "queue",
+        "reason",
+        "scheduler",
+        "shortages",
+        "since",
+        "workload",
+    )
+
+    def __init__(self, scheduler: str, workload: str, origin: Origin, since: float) -> None:
+        self.scheduler = scheduler
+        self.workload = workload
+        self.origin = origin
+        self.since = since
+        self.queue: str | None = None
+        self.reason: Reason | None = None  # None while it is only queued.
+        self.first_shortage: float | None = None
+        self.last_bottleneck = ""
+        self.mentioned = 0.0  # On its scheduler's clock of life.
+        self.announced: str | None = None  # The signature of the reason in its last notice.
+        self.shortages: list[ShortageSeries] = []  # One for each of the reason's resources.
+        self._wait: WaitSeries | None = None
+        self._bottleneck: ShortageSeries | None = None
+
+    @property
+    def state(self) -> str:
+        return self.reason.kind if self.reason else QUEUED
+
+    def file(self, reason: Reason | None, queue: str | None, now: float, tables: SeriesTables) -> None:
+        """Moves it to the series for this reason and queue. A resource it still lacks keeps its age."""
+        name, clock = self.workload, self.origin.clock
+        before = self.short_since()
+        self.unfile()
+        self.reason, self.queue = reason, queue
+        labels = (self.scheduler, namespace_of(name) or "", queue or "")
+        self._wait = tables.wait((*labels, self.state))
+        self._wait.since[name], self._wait.clock = self.since, clock
+        if reason is None or reason.cause is None:
+            return
+        for resource in reason.resources:
+            series = tables.shortage((*labels, resource, reason.cause))
+            self.shortages.append(series)
+            series.since[name], series.clock = before.get(resource, now), clock
+            series.started += resource not in before
+            if resource in reason.shortfall:
+                series.shortfalls[name] = reason.shortfall[resource]
+            if resource == reason.bottleneck:
+                series.bottlenecks += 1
+                self._bottleneck, self.last_bottleneck = series, resource
+        if self.first_shortage is None:
+            self.first_shortage = now
+
+    def short_since(self) -> dict[str, float]:
+        resources = self.reason.resources if self.reason else ()
+        return {r: series.since[self.workload] for r, series in zip(resources, self.shortages, strict=False)}
+
+    def unfile(self) -> None:
+        for series in self.shortages:
+            series.since.pop(self.workload, None)
+            series.shortfalls.pop(self.workload, None)
+        if self._bottleneck:
+            self._bottleneck.bottlenecks -= 1
+        if self._wait:
+            del self._wait.since[self.workload]
+        self.shortages, self._bottleneck, self._wait = [], None, None

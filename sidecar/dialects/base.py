@@ -1,0 +1,97 @@
+"""What a header style has to provide."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from sidecar.core.calendar import Calendar
+
+if TYPE_CHECKING:
+    from sidecar.core.record import Record
+
+# A record's stamp to the second ("" if none), and a key that settles its `Header`. The stamp's first
+# character counts as part of that key, because klog writes the severity there.
+Head = tuple[str, Hashable]
+
+# A message's opening words, up to where variable parts tend to start.
+LEAD = r"[A-Za-z _;,.\[\]]{0,96}+"
+match_lead = re.compile(LEAD).match
+
+
+def lead_of(message: str) -> str:
+    return match_lead(message)[0]  # type: ignore[index]  # The pattern matches the empty string.
+
+
+class Header(NamedTuple):
+    level: int
+    caller: str | None
+    lead: str
+    structured: bool  # The lead is the whole message, and all that varies is in fields.
+
+
+class Dialect(ABC):
+    """No two dialects may claim one line: which is tried first depends on where reads end."""
+
+    name: ClassVar[str]
+    multiline: ClassVar[bool] = True
+
+    @abstractmethod
+    def scan(self, lines: list[str]) -> list[Head | None]:
+        """A head for each line that starts a record. Runs on every line, so it must be quick."""
+
+    @abstractmethod
+    def describe(self, text: str) -> Header: ...
+
+    @abstractmethod
+    def body(self, text: str) -> str:
+        """The record without its header: what makes two records equal."""
+
+    @abstractmethod
+    def write(self, model: str, level: int, caller: str | None, message: str) -> str:
+        """One line in the layout, and with the time, of the record `model`. None keeps its caller."""
+
+    def continues(self, line: str, held: list[str]) -> bool:
+        """Whether a line with no header belongs to the record whose lines are `held`."""
+        return line[:1] in (" ", "\t")
+
+    def second(self, stamp: str, calendar: Calendar) -> float | None:
+        return None
+
+    def has_zone(self, stamp: str) -> bool:
+        return False
+
+    def fraction(self, text: str) -> float:
+        return 0.0
+
+    def subject(self, text: str) -> str:
+        return self.body(text)
+
+    def message(self, text: str) -> str:
+        return self.body(text)
+
+    def fields(self, text: str) -> dict[str, Any]:
+        return {}
+
+    def field(self, record: Record, name: str) -> str | None:
+        return as_text(record.fields.get(name))
+
+
+class PatternDialect(Dialect):
+    """A dialect whose heads are the two groups of one pattern."""
+
+    head: ClassVar[re.Pattern[str]]
+
+    def scan(self, lines: list[str]) -> list[Head | None]:
+        return [found and found.groups() for found in map(self.head.match, lines)]  # type: ignore[misc]
+
+
+def as_text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, dict) and "name" in value:
+        namespace = value.get("namespace")
+        return f"{namespace}/{value['name']}" if namespace else str(value["name"])
+    return str(value)

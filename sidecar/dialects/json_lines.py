@@ -1,0 +1,106 @@
+"""What the dialects that write one JSON object a line have in common."""
+
+import re
+from abc import abstractmethod
+from typing import Any
+
+import msgspec
+
+from sidecar.dialects.base import Dialect, Head, Header, as_text, lead_of
+
+_HEADER_KEYS = frozenset(("ts", "level", "v", "caller", "logger", "msg"))
+_STAMP_MEMBER = re.compile(r'"ts": ?(?:"[^"]*+"|[\d.eE+]++)')
+
+
+class Envelope(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
+    level: str | None = None
+    ts: float | str
+    logger: str | None = None
+    caller: str | None = None
+    msg: str
+    v: int | None = None
+
+
+read_envelope = msgspec.json.Decoder(Envelope).decode
+
+
+def read_object(text: str) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(text, type=dict)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def pairs(fields: dict[str, Any]) -> str:
+    """Fields in klog's `key="value"` form, so that one kind of template serves all dialects."""
+    return "".join(f" {key}={_value(value)}" for key, value in fields.items())
+
+
+def _value(value: object) -> str:
+    if isinstance(value, dict) and "name" in value and value.keys() <= {"name", "namespace"}:
+        value = as_text(value)
+    try:
+        return msgspec.json.encode(value).decode()
+    except RecursionError:
+        return "..."
+
+
+class JsonDialect(Dialect):
+    multiline = False
+
+    @abstractmethod
+    def stamp(self, envelope: Envelope) -> str | None:
+        """The stamp to the second, or None if the line is in another dialect."""
+
+    @abstractmethod
+    def level(self, envelope: Envelope, text: str) -> int: ...
+
+    @abstractmethod
+    def restyle(self, envelope: Envelope, level: int, caller: str | None) -> None:
+        """Sets the level and the caller for `write`."""
+
+    def scan(self, lines: list[str]) -> list[Head | None]:
+        heads: list[Head | None] = []
+        for line in lines:
+            try:
+                envelope = read_envelope(line) if line[:1] == "{" else None
+            except (ValueError, RecursionError):
+                envelope = None
+            if envelope is None or (stamp := self.stamp(envelope)) is None:
+                heads.append(None)
+            else:
+                lead = lead_of(envelope.msg)
+                whole = lead == envelope.msg
+                heads.append(
+                    (stamp, (envelope.level, envelope.v, envelope.caller, envelope.logger, lead, whole))
+                )
+        return heads
+
+    def describe(self, text: str) -> Header:
+        envelope = read_envelope(text)
+        lead = lead_of(envelope.msg)
+        caller = envelope.caller or envelope.logger
+        return Header(self.level(envelope, text), caller and caller[:200], lead, lead == envelope.msg)
+
+    def has_zone(self, stamp: str) -> bool:
+        return True
+
+    def body(self, text: str) -> str:
+        header, found, body = text.partition('"msg":')
+        return body if found and '"ts":' in header and len(header) < 200 else _STAMP_MEMBER.sub("", text, 1)
+
+    def subject(self, text: str) -> str:
+        return read_envelope(text).msg
+
+    def message(self, text: str) -> str:
+        subject, fields = self.subject(text), self.fields(text)
+        return f'"{subject}"{pairs(fields)}' if fields else subject
+
+    def fields(self, text: str) -> dict[str, Any]:
+        return {key: value for key, value in read_object(text).items() if key not in _HEADER_KEYS}
+
+    def write(self, model: str, level: int, caller: str | None, message: str) -> str:
+        envelope = read_envelope(model)
+        envelope.msg = message
+        self.restyle(envelope, level, caller)
+        return msgspec.json.encode(envelope).decode()

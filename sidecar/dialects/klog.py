@@ -1,0 +1,75 @@
+"""klog text: `I1225 10:53:17.557882    6961 schedule_one.go:1077] "MESSAGE" key="value"`."""
+
+import json
+import re
+from typing import Any
+
+from sidecar.core.calendar import Calendar
+from sidecar.core.levels import ERROR, FATAL, INFO, WARNING
+from sidecar.core.record import Record
+from sidecar.dialects.base import LEAD, Header, PatternDialect, lead_of
+
+_LEVELS = {"I": INFO, "W": WARNING, "E": ERROR, "F": FATAL}
+_SEVERITIES = "IIIWEF"
+_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+_STRUCTURED = re.compile(r'"([^"\\\n]{0,200}+)"(?= [^="\n]{1,64}+=|$)')
+_MESSAGE = re.compile(_QUOTED)
+_FIELD = re.compile(rf' ([^\s="]++)=(<\n(?:\t.*+\n)*+ >|(?:{_QUOTED}|[^\s"])*+)')
+# An unknown unindented line stays a record of its own, or a filtered record could swallow it.
+_CONTINUATIONS = (" ", "\t", "Trace[", "[-]", "[+]", ". ", ", ", "}", "]", ")")
+
+
+class Klog(PatternDialect):
+    name = "klog"
+    head = re.compile(
+        rf'([IWEF]\d\d\d\d \d\d:\d\d:\d\d)\.\d\d\d\d\d\d( [^\]]{{1,200}}+\] (?:"[^"]{{0,200}}+"|{LEAD}))',
+        re.ASCII,
+    )
+
+    def describe(self, text: str) -> Header:
+        header, _, body = text.partition("] ")
+        level, caller = _LEVELS[text[0]], header.rpartition(" ")[2]
+        if quoted := _STRUCTURED.match(body):
+            return Header(level, caller, quoted[1], True)
+        return Header(level, caller, lead_of(body), False)
+
+    def continues(self, line: str, held: list[str]) -> bool:
+        # A fatal line is followed by every goroutine's stack.
+        return not line or line.startswith(_CONTINUATIONS) or held[0][0] == "F"
+
+    def second(self, stamp: str, calendar: Calendar) -> float | None:
+        return calendar.yearless(stamp[1:3], stamp[3:5], stamp[6:])
+
+    def fraction(self, text: str) -> float:
+        return float(text[14:21])
+
+    def body(self, text: str) -> str:
+        return text.partition("] ")[2]
+
+    def fields(self, text: str) -> dict[str, Any]:
+        body = self.body(text)
+        message = _MESSAGE.match(body)
+        if not message:
+            return {}
+        return {key: _unquote(value) for key, value in _FIELD.findall(body, message.end())}
+
+    def field(self, record: Record, name: str) -> str | None:
+        # Quotes inside a value are escaped, so this cannot hit the inside of another field.
+        _, found, rest = record.text.partition(f' {name}="')
+        value = rest.partition('"')[0]
+        return value if found and "\\" not in value else record.fields.get(name)
+
+    def write(self, model: str, level: int, caller: str | None, message: str) -> str:
+        start, _, own_caller = model.partition("] ")[0].rpartition(" ")
+        return f"{_SEVERITIES[level]}{start[1:]} {caller or own_caller}] {message}"
+
+
+def _unquote(value: str) -> str:
+    if value.startswith("<\n"):
+        return value[3:-3].replace("\n\t", "\n")
+    if not _MESSAGE.fullmatch(value):
+        return value
+    try:
+        return str(json.loads(value, strict=False)).encode(errors="replace").decode()
+    except ValueError:  # Go has escapes, such as \x00, that JSON lacks.
+        return value[1:-1]

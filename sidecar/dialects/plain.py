@@ -1,0 +1,49 @@
+"""Text with no header that we know, and the crash report of a Go program."""
+
+import re
+
+from sidecar.core.levels import FATAL, INFO
+from sidecar.dialects.base import Dialect, Head, Header, lead_of
+
+# What the Go runtime may print just before `fatal error:`.
+CRASH_PREAMBLES = ("unexpected fault address ", "runtime: out of memory", "runtime: goroutine stack exceeds")
+_CRASH = re.compile("|".join(["panic: ", "fatal error: ", "SIG[A-Z]{3,4}: ", *CRASH_PREAMBLES]))
+PANIC_HEAD = ("", FATAL)
+
+
+class Plain(Dialect):
+    name = "plain"
+
+    def scan(self, lines: list[str]) -> list[Head | None]:
+        return [self.head_of(line) for line in lines]
+
+    def head_of(self, line: str) -> Head:
+        return "", lead_of(line)
+
+    def describe(self, text: str) -> Header:
+        return Header(INFO, None, lead_of(text), False)
+
+    def continues(self, line: str, held: list[str]) -> bool:
+        if line.startswith((" ", "\t", "Caused by: ")):
+            return True
+        # A Python traceback ends with its exception, unindented.
+        return held[0].startswith("Traceback (most recent") and held[-1].startswith(" ")
+
+    def body(self, text: str) -> str:
+        return text
+
+    def write(self, model: str, level: int, caller: str | None, message: str) -> str:
+        return message
+
+
+class Panic(Plain):
+    name = "panic"
+
+    def scan(self, lines: list[str]) -> list[Head | None]:
+        return [PANIC_HEAD if _CRASH.match(line) else None for line in lines]
+
+    def describe(self, text: str) -> Header:
+        return Header(FATAL, None, "", False)
+
+    def continues(self, line: str, held: list[str]) -> bool:
+        return True

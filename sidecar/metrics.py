@@ -1,0 +1,170 @@
+"""The pipeline's figures as metrics. docs/metrics.md describes them."""
+
+import math
+from collections.abc import Iterator
+from itertools import accumulate
+
+from sidecar import __version__
+from sidecar.core.clock import SourceClock
+from sidecar.core.pipeline import Pipeline
+from sidecar.core.series import WAIT_BUCKETS, WaitSeries
+from sidecar.exposition import Exposition, by, labels
+
+_Q = ("scheduler", "workload_namespace", "queue")
+_W = (*_Q, "resource", "cause")
+_LIMITS = ("record_bytes", "workloads", "templates", "series", "notices", "adapter_table")
+
+
+class Ages:
+    """A wait is measured on the clock of the source that reported it, while that source is open."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._wall = wall = pipeline.timeline.wall
+        clocks = (origin.clock for origin in pipeline.origins())
+        self.newest = max((c.exact_now(wall) for c in clocks if c.latest is not None), default=wall)
+
+    def since(self, start: float, clock: SourceClock | None) -> float:
+        ended = clock is None or (clock.closed and clock.latest is not None)
+        now = self.newest if clock is None or ended else clock.exact_now(self._wall)
+        return round(max(now - start, 0.0), 3)
+
+    def oldest(self, series: WaitSeries) -> float:
+        return self.since(min(series.since.values()), series.clock) if series.since else 0
+
+
+def collect(pipeline: Pipeline) -> Exposition:
+    page = Exposition()
+    _shortages(page, pipeline)
+    _schedulers(page, pipeline)
+    _accounts(page, pipeline)
+    return page
+
+
+def _shortages(page: Exposition, pipeline: Pipeline) -> None:
+    ages = Ages(pipeline)
+    short = [(labels(_W, key), series) for key, series in pipeline.series.shortages.items()]
+    page.counter(
+        "insufficient_resource_events_total",
+        "Failed attempts, once for each resource that was short.",
+        [(label, series.events) for label, series in short],
+    )
+    page.counter(
+        "shortages_started_total",
+        "Times that a workload became short of this resource.",
+        [(label, series.started) for label, series in short],
+    )
+    page.gauge(
+        "last_shortage_timestamp_seconds",
+        "When this shortage was last logged.",
+        [(label, series.last) for label, series in short if series.last is not None],
+    )
+    page.gauge(
+        "short_workloads",
+        "Workloads that are short now, under every resource that they lack.",
+        [(label, len(series.since)) for label, series in short],
+    )
+    page.gauge(
+        "oldest_shortage_seconds",
+        "The longest time that one of them has been short of this resource.",
+        [(label, ages.oldest(series)) for label, series in short],
+    )
+    page.gauge(
+        "bottleneck_workloads",
+        "Workloads that are short now, each once, under the resource that most nodes lack.",
+        [(label, series.bottlenecks) for label, series in short],
+    )
+    page.gauge(
+        "resource_shortfall",
+        "Sum of the known shortfalls, in cores, bytes or devices.",
+        [(label, math.fsum(series.shortfalls.values())) for label, series in short if series.shortfalls],
+    )
+    waits = [(labels((*_Q, "state"), key), series) for key, series in pipeline.series.waits.items()]
+    page.gauge(
+        "waiting_workloads",
+        "Workloads that wait, each once.",
+        [(label, len(series.since)) for label, series in waits],
+    )
+    page.gauge(
+        "oldest_wait_seconds",
+        "The longest of those waits.",
+        [(label, ages.oldest(series)) for label, series in waits],
+    )
+    page.family(
+        "wait_duration_seconds", "histogram", "From first shortage to placement.", _histograms(pipeline)
+    )
+
+
+def _histograms(pipeline: Pipeline) -> Iterator[tuple[str, float]]:
+    names = ("scheduler", "resource")
+    bounds = [*(f"{bound}.0" for bound in WAIT_BUCKETS), "+Inf"]
+    for key, histogram in pipeline.series.durations.items():
+        for bound, count in zip(bounds, accumulate(histogram.counts), strict=True):
+            yield "_bucket" + labels((*names, "le"), (*key, bound)), count
+        yield "_sum" + labels(names, key), round(histogram.total, 6)
+        yield "_count" + labels(names, key), sum(histogram.counts)
+
+
+def _schedulers(page: Exposition, pipeline: Pipeline) -> None:
+    page.counter(
+        "scheduling_events_total",
+        "Scheduling events.",
+        [
+            (labels(("scheduler", "kind"), (name, kind)), count)
+            for name, tracker in pipeline.trackers.items()
+            for kind, count in tracker.counts.items()
+        ],
+    )
+    origins = pipeline.origins()
+    active, visible = [], []
+    for name in pipeline.trackers:
+        if own := [origin for origin in origins if origin.scheduler == name]:
+            # Of sources that have ended, such as the files of `filter`, the last one speaks.
+            current = [origin for origin in own if not origin.clock.closed] or own[-1:]
+            active.append((name, int(any(origin.active for origin in current))))
+            leaders = [origin for origin in current if origin.active] or current
+            visible.append((name, int(any(origin.visible for origin in leaders))))
+    page.gauge("scheduler_active", "0 for a standby, or after a lost lease.", by("scheduler", active))
+    page.gauge(
+        "shortage_visible", "0 when the log is too quiet to reveal shortages.", by("scheduler", visible)
+    )
+    wall = pipeline.timeline.wall
+    page.gauge(
+        "catching_up", "1 while reading a backlog.", int(any(o.clock.catching_up(wall) for o in origins))
+    )
+    stamped = [origin.clock for origin in origins if origin.clock.latest is not None]
+    latest = max(stamped, key=lambda clock: clock.read_at, default=None)
+    page.gauge(
+        "input_lag_seconds",
+        "How old the last record was when it was read.",
+        [] if latest is None else round(wall - latest.exact_now(wall), 3),
+    )
+
+
+def _accounts(page: Exposition, pipeline: Pipeline) -> None:
+    stats = pipeline.stats
+    page.counter("input_lines_total", "Lines read.", stats.input_lines)
+    page.counter("input_records_total", "Records read.", stats.input_records)
+    page.counter("input_bytes_total", "Bytes read.", stats.input_bytes)
+    page.counter("output_bytes_total", "Bytes of the cleaned stream.", stats.output_bytes)
+    outcomes = ("forwarded", "deduplicated", "collapsed", "filtered")
+    page.counter(
+        "records_total",
+        "Records by outcome. They sum to the input records.",
+        by("outcome", [(outcome, getattr(stats, outcome)) for outcome in outcomes]),
+    )
+    page.counter("summaries_total", "Summary lines written.", stats.summaries)
+    page.counter("notices_total", "Notices written.", stats.notices)
+    page.counter("invalid_utf8_total", "Byte sequences replaced with U+FFFD.", stats.invalid_sequences)
+    page.counter(
+        "limit_hits_total",
+        "Times that a cap was reached.",
+        by("limit", (dict.fromkeys(_LIMITS, 0) | stats.limits_hit).items()),
+    )
+    page.counter(
+        "adapter_errors_total",
+        "Records on which an adapter failed. They go on unchanged.",
+        by("scheduler", (dict.fromkeys(pipeline.trackers, 0) | stats.adapter_errors).items()),
+    )
+    page.gauge("last_input_timestamp_seconds", "When input last arrived.", stats.last_input or [])
+    page.gauge("open_templates", "Templates with an open window.", len(pipeline.collapser.windows))
+    page.gauge("build_info", "The version, as a label.", by("version", [(__version__, 1)]))

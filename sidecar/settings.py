@@ -1,0 +1,107 @@
+"""Builds the config from the file, the environment and the flags, and words what is wrong with it."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from sidecar.adapters import schedulers
+from sidecar.config import Config, split_address
+from sidecar.core.calendar import parse_zone
+from sidecar.errors import UsageError, describe
+
+ENV_PREFIX = "SCHEDLOG_"
+_TABLES = (inspect.StructType, inspect.DictType, inspect.ListType)
+
+
+def load(path: str | None, environ: Mapping[str, str], flags: Mapping[str, Any]) -> Config:
+    """Flags beat variables, which beat the file. Each layer is checked alone, so an error names its own."""
+    path = path or environ.get(f"{ENV_PREFIX}CONFIG")
+    values = _read(path) if path else {}
+    _check(values, f"{path}: ", strict=True)
+    # Unknown variables are let be: Kubernetes makes some, such as SCHEDLOG_PORT, for a Service.
+    for entry in _struct_fields(inspect.type_info(Config)):
+        variable = ENV_PREFIX + entry.name.upper()
+        if environ.get(variable) and not isinstance(entry.type, _TABLES):
+            values[entry.name] = environ[variable]
+            _check({entry.name: environ[variable]}, f"{variable}: ", strict=False)
+        if flags.get(entry.name) is not None:
+            values[entry.name] = flags[entry.name]
+            _check({entry.name: flags[entry.name]}, f"--{entry.name.replace('_', '-')}: ", strict=False)
+    return msgspec.convert(values, Config, strict=False)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    close = difflib.get_close_matches(word.lower(), choices, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices)}"
+
+
+def _read(path: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"cannot read config {path}: {describe(error)}") from None
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 (at byte {error.start}); save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+
+
+def _check(values: dict[str, Any], where: str, *, strict: bool) -> None:
+    try:
+        _check_names(values, inspect.type_info(Config), "")
+        _check_meaning(msgspec.convert(values, Config, strict=strict))
+    except msgspec.ValidationError as error:
+        problem, _, key = str(error).partition(" - at `$.")
+        problem = re.sub(r"`| \| null", "", problem[0].lower() + problem[1:])
+        raise UsageError(f"{where}{key.rstrip('`')}: {problem}" if key else where + problem) from None
+    except ValueError as error:
+        raise UsageError(f"{where}{error}") from None
+
+
+def _struct_fields(kind: inspect.Type) -> tuple[inspect.Field, ...]:
+    return kind.fields if isinstance(kind, inspect.StructType) else ()
+
+
+def _check_names(value: object, kind: inspect.Type, key: str) -> None:
+    """Finds misspelt keys and choices, which msgspec would refuse with no hint."""
+    if isinstance(kind, inspect.UnionType):
+        for member in kind.types:
+            _check_names(value, member, key)
+    elif isinstance(kind, inspect.LiteralType) and isinstance(value, str) and value not in kind.values:
+        raise ValueError(f"{key}: unknown value {value!r}; {suggestion(value, map(str, kind.values))}")
+    elif isinstance(kind, inspect.ListType) and isinstance(value, list):
+        for index, item in enumerate(value):
+            _check_names(item, kind.item_type, f"{key}[{index}]")
+    elif isinstance(kind, inspect.StructType) and isinstance(value, dict):
+        known = {entry.encode_name: entry.type for entry in kind.fields}
+        for name, item in value.items():
+            inner = f"{key}.{name}" if key else name
+            if name not in known:
+                raise ValueError(f"unknown key {inner!r}; {suggestion(name, known)}")
+            _check_names(item, known[name], inner)
+
+
+def _check_meaning(config: Config) -> None:
+    known = [adapter.name for adapter in schedulers()]
+    for key, names in (("scheduler", config.schedulers), ("stale_after", config.stale_after)):
+        for name in names:
+            if name not in known:
+                raise ValueError(f"{key}: unknown scheduler {name!r}; {suggestion(name, known)}")
+    for key, address in (("listen", config.listen), ("metrics_listen", config.metrics_listen)):
+        try:
+            split_address(address or ":0")
+        except ValueError as error:
+            raise ValueError(f"{key}: {error}") from None
+    try:
+        parse_zone(config.timezone or "UTC")
+    except (KeyError, OSError, ValueError):
+        raise ValueError(
+            f"timezone: unknown zone {config.timezone!r}; try Europe/Berlin, UTC or +05:30"
+        ) from None

@@ -1,0 +1,43 @@
+"""What a sink has to provide."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from sidecar.core.output import Output
+
+
+class TryAgain(Exception):
+    """The same batch will be offered again, after `delay` seconds or else after a back-off."""
+
+    def __init__(self, reason: str, delay: float | None = None) -> None:
+        super().__init__(reason)
+        self.delay = delay
+
+
+class Rejection(NamedTuple):
+    """Entries that will never be accepted."""
+
+    entries: int
+    reason: str
+
+
+class Sink(ABC):
+    batch_bytes = 256 * 1024
+    linger = 0.0  # Seconds to let a batch grow.
+
+    def __init__(self, name: str, level: int) -> None:
+        self.name = name
+        self.level = level
+
+    @abstractmethod
+    def encode(self, output: Output) -> bytes:
+        """The entry to spool."""
+
+    @abstractmethod
+    async def send(self, entries: list[bytes]) -> Rejection | None: ...
+
+    def reopen(self) -> None:  # noqa: B027  # Only files have anything to reopen.
+        pass
+
+    async def close(self) -> None:  # noqa: B027  # Only connections have anything to close.
+        pass

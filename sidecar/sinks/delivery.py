@@ -1,0 +1,75 @@
+"""Moves one sink's entries from its spool to the sink, and keeps its accounts."""
+
+import asyncio
+import random
+from collections.abc import Callable
+
+from sidecar.sinks.base import Sink, TryAgain
+from sidecar.sinks.spool import Spool
+from sidecar.waiting import pause
+
+FIRST_BACKOFF_SECONDS = 0.25
+LONGEST_BACKOFF_SECONDS = 30.0
+
+# Takes a topic and a message. Messages on one topic are spaced out.
+Warn = Callable[[str, str], None]
+
+
+class Delivery:
+    def __init__(self, sink: Sink, spool: Spool, most_bytes: int, warn: Warn) -> None:
+        self.sink = sink
+        self.spool = spool
+        self.most_bytes = most_bytes
+        self.delivered = 0
+        self.errors = 0
+        self.dropped = {"spool_full": 0, "rejected": 0}
+        self._warn = warn
+        self._filled = asyncio.Event()
+        self._hurried = asyncio.Event()
+
+    @property
+    def crowded(self) -> bool:
+        return self.spool.size > self.most_bytes * 3 // 4
+
+    def wake(self, *, may_drop: bool) -> None:
+        """Call after putting entries in the spool."""
+        self._filled.set()
+        if may_drop and self.spool.size > self.most_bytes:
+            self.dropped["spool_full"] += self.spool.shrink(self.most_bytes)
+            total = self.dropped["spool_full"]
+            self._report("full", f"its spool is full; {total} entries dropped so far, lowest levels first")
+
+    def hurry(self) -> None:
+        """Cuts the waiting short, at shutdown."""
+        self._hurried.set()
+
+    async def run(self) -> None:
+        backoff = FIRST_BACKOFF_SECONDS
+        while True:
+            if not self.spool.count:
+                self._filled.clear()
+                await self._filled.wait()
+            if self.sink.linger and self.spool.size < self.sink.batch_bytes:
+                await pause(self.sink.linger, self._hurried)
+            try:
+                await self._send(self.spool.batch(self.sink.batch_bytes))
+                backoff = FIRST_BACKOFF_SECONDS
+            except TryAgain as failure:
+                self.errors += 1
+                self._report("retry", f"{failure}; will try again")
+                await pause(max(failure.delay or 0, backoff * random.uniform(0.75, 1.25)), self._hurried)
+                await asyncio.sleep(FIRST_BACKOFF_SECONDS if self._hurried.is_set() else 0)
+                backoff = min(2 * backoff, LONGEST_BACKOFF_SECONDS)
+
+    async def _send(self, entries: list[bytes]) -> None:
+        rejection = await self.sink.send(entries) if entries else None
+        self.spool.done()
+        self.delivered += len(entries)
+        if rejection:
+            self.errors += bool(rejection.entries)
+            self.delivered -= rejection.entries
+            self.dropped["rejected"] += rejection.entries
+            self._report("rejected", f"{rejection.entries} entries rejected: {rejection.reason}")
+
+    def _report(self, topic: str, message: str) -> None:
+        self._warn(f"{self.sink.name} {topic}", f"sink {self.sink.name}: {message}")

@@ -1,0 +1,56 @@
+"""Entries that a sink has yet to take."""
+
+import heapq
+from collections import deque
+
+from sidecar.core.levels import NAMES
+
+ENTRY_OVERHEAD = 128  # Bytes of bookkeeping, which count towards the cap.
+Entry = tuple[int, int, bytes]  # Sequence number, level, payload.
+
+
+def weight(payload: bytes) -> int:
+    return len(payload) + ENTRY_OVERHEAD
+
+
+class Spool:
+    """First in, first out. To make room, the oldest entries of the lowest level go first."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.count = 0
+        self._next = 0
+        self._by_level: list[deque[Entry]] = [deque() for _ in NAMES]
+        self._in_flight: list[Entry] = []
+
+    def put(self, level: int, payload: bytes) -> None:
+        self._next += 1
+        self._by_level[level].append((self._next, level, payload))
+        self.size += weight(payload)
+        self.count += 1
+
+    def batch(self, most_bytes: int) -> list[bytes]:
+        """The oldest entries. They stay the same until `done`."""
+        if not self._in_flight:
+            for entry in heapq.merge(*self._by_level):
+                self._in_flight.append(entry)
+                most_bytes -= len(entry[2]) + 1
+                if most_bytes <= 0:
+                    break
+            for _, level, _ in self._in_flight:
+                self._by_level[level].popleft()
+        return [payload for _, _, payload in self._in_flight]
+
+    def done(self) -> None:
+        self.size -= sum(weight(payload) for _, _, payload in self._in_flight)
+        self.count -= len(self._in_flight)
+        self._in_flight = []
+
+    def shrink(self, most_bytes: int) -> int:
+        """Returns how many entries it dropped."""
+        before = self.count
+        for entries in self._by_level:
+            while entries and self.size > most_bytes:
+                self.size -= weight(entries.popleft()[2])
+                self.count -= 1
+        return before - self.count

@@ -1,0 +1,39 @@
+"""Plays a capture at the pace at which it was written."""
+
+from pathlib import Path
+
+from sidecar.core.calendar import Calendar
+from sidecar.dialects import identify
+from sidecar.files import read_chunks
+from sidecar.sources.base import Intake, Source
+from sidecar.waiting import pause
+
+LONGEST_PAUSE_SECONDS = 1.0
+
+
+class Replay(Source):
+    can_wait = True
+
+    def __init__(self, path: Path, speed: float) -> None:
+        self.name = path.name.removesuffix(".xz")
+        self._path = path
+        self._speed = speed
+
+    async def run(self, intake: Intake) -> None:
+        reader, calendar = intake.open(self.name), Calendar(None, 0)
+        previous = None
+        for line in b"".join(read_chunks(str(self._path))).splitlines(keepends=True):
+            text = line.decode().rstrip("\n")
+            dialect, (stamp, _) = identify(text)
+            if stamp and (second := dialect.second(stamp, calendar)) is not None:
+                time = second + dialect.fraction(text)
+                gap = (time - (previous or time)) / self._speed if self._speed > 0 else 0
+                if gap > 0.02:
+                    await pause(min(gap, LONGEST_PAUSE_SECONDS), intake.stopping)
+                if gap > 0.02 or previous is None:
+                    previous = time
+            if intake.stopping.is_set():
+                break
+            intake.feed(reader, line)
+            await intake.room()
+        intake.close(reader)
