@@ -45,7 +45,7 @@ def build_parser() -> Parser:
     check.add_argument("config", metavar="CONFIG")
 
     demo = command("demo", "run the daemon on a bundled capture of a real scheduler")
-    demo.add_argument("--speed", type=float, default=2.0, help="times real time; 0 is at once (default: 2)")
+    demo.add_argument("--speed", type=float, default=1.0, help="times real time; 0 is at once (default: 1)")
     _add_reading_flags(demo)
     _add_writing_flags(demo)
     _add_serving_flags(demo)

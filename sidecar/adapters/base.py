@@ -105,7 +105,7 @@ class Context:
 class Table(OrderedDict[str, Any]):
     """What an adapter remembers from line to line. When full, it forgets its oldest entry."""
 
-    def __init__(self, most: int, stats: Stats) -> None:
+    def __init__(self, most: int, stats: Stats | None) -> None:
         super().__init__()
         self._most = most
         self._stats = stats
@@ -113,7 +113,8 @@ class Table(OrderedDict[str, Any]):
     def __setitem__(self, key: str, value: Any) -> None:
         super().__setitem__(key, value)
         if len(self) > self._most:
-            self._stats.limits_hit["adapter_table"] += 1
+            if self._stats:
+                self._stats.limits_hit["adapter_table"] += 1
             self.popitem(last=False)
 
 
@@ -138,9 +139,10 @@ class Adapter:
         if self.name:
             self.tracker = context.trackers[self.name]
 
-    def table(self, name: str, most: int | None = None) -> Table:
+    def table(self, name: str, most: int | None = None, *, lossy: bool = False) -> Table:
+        """A `lossy` table holds recent history and is meant to fill up, so that is not counted."""
         most = most or self.context.config.limits.workloads
-        return self.tables.setdefault(name, Table(most, self.context.stats))
+        return self.tables.setdefault(name, Table(most, None if lossy else self.context.stats))
 
     def flush(self) -> None:
         """Called when the source ends or falls quiet: emit what was waiting for a further line."""

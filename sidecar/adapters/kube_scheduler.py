@@ -15,7 +15,7 @@ _COUNTED = re.compile(r"(\d{1,9}) (.+)", re.DOTALL)
 _INSUFFICIENT = re.compile(r"Insufficient ([\w./-]*\w)")
 
 # What became of a pod, where that changes the meaning of its next line.
-_BINDING, _BOUND, _DELETED_WHILE_BINDING, _DELETED = "binding", "bound", "deleted while binding", "deleted"
+_BINDING, _BOUND, _DELETED_IN_ATTEMPT = "binding", "bound", "deleted in attempt"
 
 
 def parse_failure(error: str) -> Reason:
@@ -102,8 +102,9 @@ class KubeScheduler(Adapter):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._fates = self.table("fates", 10_000)
+        self._fates = self.table("fates", 10_000, lossy=True)
         self._trying: str | None = None  # Scheduling cycles run one at a time.
+        self._undecided: tuple[Record, str] | None = None  # Its delete event, if that came in mid-cycle.
 
     @on("Starting Kubernetes Scheduler", keep=True)
     def start(self, record: Record, match: Match[str]) -> None:
@@ -128,6 +129,8 @@ class KubeScheduler(Adapter):
     @on("Attempting to schedule pod$", chatter=True)
     def attempt(self, record: Record, match: Match[str]) -> None:
         if pod := record.field("pod"):
+            if self._undecided:
+                self.flush()
             self._trying = pod
             self.tracker.attempt(record, pod)
 
@@ -141,6 +144,7 @@ class KubeScheduler(Adapter):
 
     @on("Attempting to bind pod to node", chatter=True)
     def binding(self, record: Record, match: Match[str]) -> None:
+        self._trying = None
         if (pod := record.field("pod")) and pod not in self._fates:
             self._fates[pod] = _BINDING
 
@@ -148,13 +152,13 @@ class KubeScheduler(Adapter):
     def bound(self, record: Record, match: Match[str]) -> None:
         pod = record.field("pod")
         self.tracker.leave(record, SCHEDULED, pod, node=record.field("node"))
-        # Below -v=3 no delete event will come to clear the entry.
-        if pod and (self._fates.pop(pod, None) == _BINDING or pod == self._trying):
+        if pod and self._fates.pop(pod, None) != _DELETED_IN_ATTEMPT:
             self._fates[pod] = _BOUND
 
     @on("Error scheduling pod; retrying")
     def error(self, record: Record, match: Match[str]) -> None:
         if pod := record.field("pod"):
+            self._trying = None
             self.tracker.mention(pod)
             self._end_attempt(record, pod)
 
@@ -168,15 +172,16 @@ class KubeScheduler(Adapter):
         if fate == _BOUND:
             return
         if fate == _BINDING:
-            self._fates[pod] = _DELETED_WHILE_BINDING
+            self._fates[pod] = _DELETED_IN_ATTEMPT
+        elif pod == self._trying:  # An extender binds without a line of its own.
+            self._fates[pod] = _DELETED_IN_ATTEMPT
+            self._undecided = (record, pod)
         elif not self.origin.active:
             # A standby sees no binds, so it cannot tell which this was. The leader's log can.
             if pod in self.tracker.queued:
                 self.tracker.remove(pod)
         else:
             self.tracker.leave(record, GONE, pod)
-            if pod == self._trying:
-                self._fates[pod] = _DELETED
 
     def _fail(self, record: Record, reason: Reason) -> None:
         pod = record.field("pod")
@@ -189,6 +194,10 @@ class KubeScheduler(Adapter):
 
     def _end_attempt(self, record: Record, pod: str) -> None:
         """A pod that was deleted during a failed attempt does not wait on."""
-        fate = self._fates.pop(pod, None)
-        if fate == _DELETED_WHILE_BINDING or (fate == _DELETED and self.tracker.find(pod)):
+        if self._fates.pop(pod, None) == _DELETED_IN_ATTEMPT:
             self.tracker.leave(record, GONE, pod)
+
+    def flush(self) -> None:
+        if self._undecided:
+            self._end_attempt(*self._undecided)
+            self._undecided = None

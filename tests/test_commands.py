@@ -1,0 +1,132 @@
+"""`filter`, `check` and `demo`, and the config, through the command line."""
+
+import bz2
+import gzip
+import json
+import lzma
+import re
+import socket
+import subprocess
+import tomllib
+
+import msgspec
+import pytest
+
+from sidecar import settings
+from sidecar.config import Config
+from tests.helpers import ROOT, SCHEDLOG, Metrics, environment, klog, no_fit, schedlog
+
+EXAMPLE = ROOT / "config.example.toml"
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("xz", lzma), ("bz2", bz2)])
+def test_filter_reads_compressed_files(tmp_path, suffix, module):
+    (tmp_path / f"log.{suffix}").write_bytes(module.compress(b"hello\n"))
+    assert schedlog("filter", tmp_path / f"log.{suffix}").stdout == b"hello\n"
+
+
+def test_a_damaged_archive_gives_what_it_holds_and_an_error(tmp_path):
+    (tmp_path / "log.gz").write_bytes(gzip.compress(b"again\n" * 3)[:-6])
+    done = schedlog("filter", tmp_path / "log.gz")
+    assert (done.returncode, done.stdout) == (1, b"again\n[schedlog] 2 more: again\n")
+    assert b"log.gz" in done.stderr
+
+
+def test_filter_writes_all_its_files_and_ends_a_torn_line(tmp_path):
+    (tmp_path / "out").write_text("torn")
+    flags = ["--output", "out", "--events", "events", "--metrics-file", "metrics", "--output-format", "json"]
+    assert schedlog("filter", *flags, stdin=no_fit("a/b").encode(), cwd=tmp_path).returncode == 0
+    torn, *lines = (tmp_path / "out").read_text().splitlines()
+    assert (torn, [json.loads(line)["kind"] for line in lines]) == ("torn", ["notice", "record"])
+    assert json.loads((tmp_path / "events").read_text())["resources"] == ["cpu"]
+    assert Metrics((tmp_path / "metrics").read_text())("output_bytes_total") == len("\n".join(lines)) + 1
+
+
+def test_filter_ends_quietly_when_its_reader_leaves(tmp_path):
+    (tmp_path / "log").write_text("".join(klog("x" * 99, site=f"f.go:{n}") + "\n" for n in range(20_000)))
+    with subprocess.Popen(
+        [*SCHEDLOG, "filter", tmp_path / "log"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=environment(),
+    ) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b'levle = "info"', "unknown key 'levle'; did you mean 'level'?"),
+        (b"[limits]\nworkload = 5", "'limits.workload'; did you mean 'workloads'?"),
+        (b'level = "warn"', "did you mean 'warning'?"),
+        (b"window = 0", "window: expected float > 0"),
+        (b'window = "soon"', "window: expected float, got str"),
+        (b'scheduler = "kube-sched"', "did you mean 'kube-scheduler'?"),
+        (b'timezone = "Mars/Base"', "timezone: unknown zone"),
+        (b'listen = "nowhere"', "listen: expected HOST:PORT"),
+        (b"level =", "not valid TOML"),
+        ('level = "info"'.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_bad_config_gives_one_line(tmp_path, content, words):
+    (tmp_path / "bad.toml").write_bytes(content)
+    done = schedlog("check", tmp_path / "bad.toml")
+    (line,) = done.stderr.decode().splitlines()
+    assert (done.returncode, words in line, "bad.toml" in line) == (2, True, True), line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["filter", "nosuch.log"], 1, "nosuch.log: No such file"),
+        (["filter", "."], 1, "Is a directory"),
+        (["filter", "--config", "nosuch.toml"], 2, "nosuch.toml"),
+        (["filter", "--output", "no/such"], 1, "no/such"),
+        (["filter", "--metrics-file", "no/such"], 1, "no/such"),
+        (["filter", "--window", "nan"], 2, "--window"),
+        (["filter", "--nosuch"], 2, "--nosuch"),
+        (["filter", "log", "--output", "log"], 2, "both an input and an output"),
+    ],
+)
+def test_failures_give_one_line(tmp_path, arguments, status, words):
+    (tmp_path / "log").write_text("hello\n")
+    done = schedlog(*arguments, cwd=tmp_path)
+    (line,) = done.stderr.decode().splitlines()
+    assert (done.returncode, words in line) == (status, True), line
+
+
+def test_a_busy_port_is_named_and_the_command_is_not_started(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        address = f"127.0.0.1:{busy.getsockname()[1]}"
+        done = schedlog("run", "--listen", address, "--", "touch", tmp_path / "ran")
+    assert (done.returncode, done.stderr.decode()) == (
+        1,
+        f"schedlog: cannot listen on {address}: Address already in use\n",
+    )
+    assert not (tmp_path / "ran").exists()
+
+
+def test_flags_beat_variables_which_beat_the_file(tmp_path):
+    (tmp_path / "c.toml").write_bytes(b'\xef\xbb\xbflevel = "error"\r\nwindow = 1\r\nburst = 2\r\n')
+    variables = {"SCHEDLOG_LEVEL": "debug", "SCHEDLOG_WINDOW": "2.5", "SCHEDLOG_PORT": "tcp://x"}
+    config = settings.load(str(tmp_path / "c.toml"), variables, {"level": "trace"})
+    assert (config.level, config.window, config.burst) == ("trace", 2.5, 2)
+
+
+def test_the_example_config_holds_the_defaults():
+    assert settings.load(str(EXAMPLE), {}, {}) == Config()
+
+
+def test_the_example_config_shows_every_key_and_is_valid_when_uncommented(tmp_path):
+    text = re.sub(r"(?m)^#(?=[\w\[])", "", EXAMPLE.read_text())
+    assert tomllib.loads(text).keys() == {entry.name for entry in msgspec.structs.fields(Config)}
+    (tmp_path / "all.toml").write_text(text)
+    assert schedlog("check", tmp_path / "all.toml").stderr == b""
+
+
+def test_demo_ends_with_what_was_saved():
+    done = schedlog("demo", "--speed", "0", "--listen", "127.0.0.1:0")
+    assert b" is waiting: " in done.stdout
+    assert re.search(rb"saved \d\d% of the bytes", done.stderr.splitlines()[-1])

@@ -1,0 +1,80 @@
+"""What holds for any input."""
+
+import lzma
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.helpers import ROOT, Core, bound, klog, no_fit
+
+CAPTURES = [
+    lzma.decompress(p.read_bytes()).splitlines() for p in sorted(ROOT.glob("tests/fixtures/*/*.log.xz"))
+]
+seconds = st.integers(0, 200) | st.sampled_from([-9_000_000, 4000, 9_000_000])
+pods = st.sampled_from(["a/x", "a/y", "b/z"])
+made_up = st.one_of(
+    st.builds(
+        no_fit,
+        pods,
+        st.sampled_from(["3 Insufficient cpu", "1 Too many pods", "2 node(s) were full"]),
+        seconds,
+    ),
+    st.builds(bound, pods, seconds),
+    st.builds(klog, st.text('ab 12="<', max_size=12), seconds, st.sampled_from("IWEF")),
+    st.sampled_from(
+        ["", "\tframe", "panic: boom", "plain 1", "plain 2", "é" * 700, "\x1b[31mred\x1b[0m\r", "\ufeff"]
+    ),
+).map(lambda line: [line.encode()])
+captured = st.builds(
+    lambda lines, start, length: lines[start % len(lines) :][:length],
+    st.sampled_from(CAPTURES),
+    st.integers(0, 10_000),
+    st.integers(1, 40),
+)
+noise = st.binary(max_size=30).map(lambda data: [data])
+logs = st.lists(made_up | captured | noise, max_size=40).map(
+    lambda parts: b"\n".join(x for p in parts for x in p)
+)
+options = st.fixed_dictionaries(
+    {
+        "level": st.sampled_from(["trace", "info", "error"]),
+        "burst": st.sampled_from([1, 5]),
+        "window": st.sampled_from([1, 60]),
+        "limits": st.sampled_from([{}, {"record_bytes": 1024, "templates": 2, "workloads": 2, "notices": 2}]),
+    }
+)
+
+
+def in_pieces(log, size, options):
+    core = Core(**options)
+    for start in range(0, len(log), size):
+        core.feed(log[start : start + size])
+    return core.finish()
+
+
+@settings(max_examples=150)
+@given(logs, st.sampled_from([1, 2, 7, 100, 1500]), options)
+def test_output_does_not_depend_on_where_reads_end(log, size, options):
+    whole, pieces = in_pieces(log, len(log) + 1, options), in_pieces(log, size, options)
+    assert pieces.text == whole.text
+    assert pieces.objects() == whole.objects()
+    assert pieces.events() == whole.events()
+    assert pieces.metrics.samples == whole.metrics.samples
+
+
+@settings(max_examples=200)
+@given(logs, options, st.lists(st.floats(0, 100), min_size=1, max_size=4))
+def test_every_record_is_forwarded_summarised_or_filtered(log, options, pauses):
+    core, size = Core(**options), len(log) // len(pauses) + 1
+    for index, pause in enumerate(pauses):
+        core.feed(log[index * size :][:size]).wait(pause)
+    core.finish().assert_balanced()
+    assert all(o["count"] > 0 for o in core.objects("summary"))
+
+
+@given(
+    st.lists(st.text(st.characters(codec="utf-8", exclude_categories=["Cc", "Cf"]), max_size=20), max_size=30)
+)
+def test_lines_that_are_all_news_come_out_byte_for_byte(messages):
+    lines = [klog(message, site=f"f.go:{index}") for index, message in enumerate(messages)]
+    assert Core(level="trace").run(*lines).text == lines

@@ -1,0 +1,141 @@
+"""Who waits: notices, expiry and the metrics."""
+
+import pytest
+
+from sidecar.adapters import kube_scheduler
+from tests.helpers import START, Core, bound, klog, no_fit
+
+GPU = "nvidia.com/gpu"
+
+
+def test_notices_follow_a_wait_from_start_to_end():
+    reasons = "1 Insufficient cpu, 2 node(s) were unschedulable"
+    core = Core().run(no_fit("a/b", reasons), no_fit("a/b", reasons, 5), bound("a/b", 285))
+    assert [line for line in core.text if "schedlog:0" in line] == [
+        klog(f"[schedlog] a/b is waiting: 0/3 nodes are available: {reasons}", 0, "W", "schedlog:0"),
+        klog("[schedlog] a/b was scheduled on worker-1 after 4m45s", 285, "I", "schedlog:0"),
+    ]
+    assert core.metrics("wait_duration_seconds_sum", resource="cpu") == 285
+    assert core.metrics("wait_duration_seconds_bucket", le="300.0") == 1
+    assert core.metrics("wait_duration_seconds_bucket", le="60.0") == 0
+
+
+def test_node_counts_and_order_do_not_make_a_new_reason():
+    core = Core().run(
+        no_fit("a/b", "1 Insufficient cpu, 2 Too many pods"),
+        no_fit("a/b", "1 Too many pods, 2 Insufficient cpu"),
+    )
+    assert len(core.objects("notice")) == 1
+
+
+def test_the_first_change_goes_out_at_once_and_the_latest_at_the_close():
+    core = Core().feed(*(no_fit("a/b", f"3 Insufficient {r}") for r in ("cpu", "memory", "x", "y"))).wait(1)
+    assert [m.split()[-1] for m in core.messages("notice")] == ["cpu", "memory"]
+    notices = core.wait(60).objects("notice")
+    assert [(o["level"], o["message"].split()[-1]) for o in notices[1:]] == [
+        ("info", "memory"),
+        ("info", "y"),
+    ]
+
+
+def test_notices_past_the_cap_are_counted_in_one_line():
+    core = Core(limits={"notices": 10}).run(*(no_fit(f"a/{n}") for n in range(25)))
+    assert len(core.objects("notice")) == 11
+    assert core.messages("notice")[-1].startswith("15 more notices")
+
+
+def test_notices_can_be_turned_off():
+    core = Core(notices=False).run(no_fit("a/b"))
+    assert (core.objects("notice"), core.metrics("short_workloads")) == ([], 1)
+
+
+def test_gauges_and_counters_of_a_shortage():
+    both = f"1 Insufficient cpu, 3 Insufficient {GPU}"
+    m = (
+        Core()
+        .run(no_fit("ml/a"), no_fit("ml/a", both, 10), no_fit("ml/b", "3 node(s) were unschedulable", 30))
+        .metrics
+    )
+    assert m.by("insufficient_resource_events_total", "resource") == {"cpu": 2, GPU: 1}
+    assert m.by("shortages_started_total", "resource") == {"cpu": 1, GPU: 1}
+    assert m.by("short_workloads", "resource") == {"cpu": 1, GPU: 1}
+    assert m.by("bottleneck_workloads", "resource") == {GPU: 1}
+    assert m.by("oldest_shortage_seconds", "resource") == {"cpu": 30, GPU: 20}
+    assert m.by("waiting_workloads", "state") == {"shortage": 1, "blocked": 1}
+    assert m("oldest_wait_seconds", state="shortage", workload_namespace="ml") == 30
+    assert m("last_shortage_timestamp_seconds", resource=GPU) == START.timestamp() + 10
+    assert m("resource_shortfall") is None
+
+
+def test_a_wait_keeps_its_age_when_another_replica_takes_over():
+    core = Core().feed(no_fit("a/b"), source="one").wait(1).feed(no_fit("a/b", at=100), source="two").wait(1)
+    assert core.metrics("oldest_wait_seconds") == 100
+    assert len(core.objects("notice")) == 1
+
+
+def test_an_unmentioned_waiter_expires_while_the_scheduler_works():
+    work = [no_fit("a/kept", at=second) for second in range(0, 1000, 50)]
+    core = Core().run(no_fit("a/deleted"), *work)
+    assert [e["workload"] for e in core.events("expired")] == ["a/deleted"]
+    assert core.metrics("short_workloads") == 1
+
+
+def test_a_silent_or_hung_scheduler_expires_nobody():
+    probes = [klog('"HTTP" verb="GET" URI="/healthz"', second) for second in range(0, 7200, 10)]
+    core = Core().feed(no_fit("a/b"), *probes).wait(86_400).run(bound("a/other", 93_600))
+    assert core.metrics("short_workloads") == 1
+
+
+@pytest.mark.parametrize("wild", [-90 * 86_400, 90 * 86_400])
+def test_one_wild_stamp_neither_expires_nor_ages_a_waiter(wild):
+    core = Core().run(no_fit("a/b"), no_fit("a/c", at=wild), bound("a/y", 20), bound("a/z", wild))
+    assert (core.metrics("short_workloads"), core.metrics("oldest_wait_seconds")) == (2, 20)
+
+
+def test_known_resources_are_exported_at_zero_before_any_input():
+    for resource in ("cpu", "memory", GPU):
+        assert (
+            Core().metrics(
+                "insufficient_resource_events_total", scheduler="kube-scheduler", resource=resource
+            )
+            == 0
+        )
+
+
+def test_counters_outlive_a_day_of_idleness():
+    core = Core().feed(no_fit("a/b"), bound("a/b")).wait(1).wait(86_400)
+    assert core.metrics("insufficient_resource_events_total", workload_namespace="a") == 1
+
+
+def test_series_stay_under_the_cap_with_exact_totals_and_a_gpu_shortage_still_says_gpu():
+    core = Core(notices=False, limits={"workloads": 50_000})
+    core.feed(*(no_fit(f"ns{n}/p", f"3 Insufficient example.com/r{n}") for n in range(100_000)))
+    m = core.run(no_fit("late/p", f"3 Insufficient {GPU}")).metrics
+    assert len(m.series("insufficient_resource_events_total")) <= 5000
+    assert len(m.series("waiting_workloads")) <= 5000
+    assert m("insufficient_resource_events_total") == 100_001
+    assert len(m.series("insufficient_resource_events_total", resource="_overflow_")) == 1
+    assert m("short_workloads", resource=GPU, workload_namespace="_overflow_") == 1
+    assert (m("waiting_workloads"), m("limit_hits_total", limit="workloads")) == (50_000, 50_001)
+
+
+def test_a_label_cannot_forge_a_metric():
+    line = no_fit(r"x\"} 1\nschedlog_forged{a=\"\\/pod")
+    m = Core().run(line).metrics
+    assert (m("forged"), m("short_workloads")) == (None, 1)
+
+
+def test_a_backlog_is_catching_up_and_a_wrong_zone_is_not():
+    core = Core().feed(*(klog("old", second - 7200) for second in range(100)))
+    assert core.metrics("catching_up") == 1
+    for second in range(100, 110):
+        core.wait(1).feed(klog("live", second - 7200))
+    assert core.metrics("catching_up") == 0
+
+
+def test_an_adapter_error_is_counted_and_the_record_goes_on_unchanged(monkeypatch):
+    monkeypatch.setattr(kube_scheduler, "parse_failure", lambda text: 1 / 0)
+    core = Core()
+    core.expect_adapter_errors = True
+    assert core.run(no_fit("a/b")).text == [no_fit("a/b")]
+    assert core.metrics("adapter_errors_total", scheduler="kube-scheduler") == 1
