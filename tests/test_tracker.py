@@ -82,7 +82,8 @@ def test_an_unmentioned_waiter_expires_while_the_scheduler_works():
 
 def test_a_silent_or_hung_scheduler_expires_nobody():
     probes = [klog('"HTTP" verb="GET" URI="/healthz"', second) for second in range(0, 7200, 10)]
-    core = Core().feed(no_fit("a/b"), *probes).wait(86_400).run(bound("a/other", 93_600))
+    arrivals = [klog(f'"Add event for unscheduled pod" pod="a/{n}"', 7200 + 60 * n) for n in range(30)]
+    core = Core().feed(no_fit("a/b"), *probes, *arrivals).wait(86_400).run(bound("a/other", 93_600))
     assert core.metrics("short_workloads") == 1
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from sidecar.core.events import CAPACITY, QUOTA
 from sidecar.core.levels import DEBUG
+from sidecar.core.order import BY_ATTEMPT
 from sidecar.core.record import ALWAYS, COLLAPSE, DEDUPE, ONCE, Record
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Rule:
     dump: re.Pattern[str] | None = None  # Cut from the record after extraction.
     caller: str | None = None  # Searched for in the record's caller.
     handler: Handler | None = None
+    passive: bool = False
     adapter: type[Adapter] = None  # type: ignore[assignment]  # Filled in when the class is defined.
 
     @cached_property
@@ -84,11 +86,17 @@ def keep(*patterns: str) -> tuple[Rule, ...]:
     return tuple(rule(pattern, keep=True) for pattern in patterns)
 
 
-def on(pattern: str, **options: Any) -> Callable[[H], H]:
-    """Makes a method the handler of a `rule`. A handled record identifies the source's scheduler."""
+def on(pattern: str, *, passive: bool = False, **options: Any) -> Callable[[H], H]:
+    """Makes a method the handler of a `rule`. A handled record identifies the source's scheduler.
+
+    It also shows the scheduler at work, which ages the waiters, unless it is `passive`: a line, such as
+    an arrival or a deletion, that would go on being written if the scheduling loop hung.
+    """
 
     def register(handler: H) -> H:
-        vars(handler).setdefault("rules", []).insert(0, replace(rule(pattern, **options), handler=handler))
+        vars(handler).setdefault("rules", []).insert(
+            0, replace(rule(pattern, **options), handler=handler, passive=passive)
+        )
         return handler
 
     return register
@@ -125,6 +133,7 @@ class Adapter:
     dialects: ClassVar[tuple[str, ...]]
     causes: ClassVar[tuple[str, ...]] = (CAPACITY, QUOTA)
     stale_after: ClassVar[float] = 86_400  # Seconds of life without a mention, until a waiter expires.
+    orders: ClassVar[tuple[str, ...]] = (BY_ATTEMPT,)  # Which orders its log truly shows.
     rules: ClassVar[tuple[Rule, ...]] = ()  # Those without a handler. Handlers are tried before them.
     tracker: Tracker
 

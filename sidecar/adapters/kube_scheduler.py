@@ -106,7 +106,7 @@ class KubeScheduler(Adapter):
         self._trying: str | None = None  # Scheduling cycles run one at a time.
         self._undecided: tuple[Record, str] | None = None  # Its delete event, if that came in mid-cycle.
 
-    @on("Starting Kubernetes Scheduler", keep=True)
+    @on("Starting Kubernetes Scheduler", keep=True, passive=True)
     def start(self, record: Record, match: Match[str]) -> None:
         # From -v=1 on the flags come just before this line, so without them the verbosity is 0.
         verbosity, self.origin.verbosity = self.origin.verbosity or 0, None
@@ -116,11 +116,11 @@ class KubeScheduler(Adapter):
         else:
             self.origin.visible = True
 
-    @on("Leaderelection lost", keep=True)
+    @on("Leaderelection lost", keep=True, passive=True)
     def lease_lost(self, record: Record, match: Match[str]) -> None:
         self.origin.active = False
 
-    @on("Add event for unscheduled pod", chatter=True)
+    @on("Add event for unscheduled pod", chatter=True, passive=True)
     def added(self, record: Record, match: Match[str]) -> None:
         if pod := record.field("pod"):
             self._fates.pop(pod, None)
@@ -162,7 +162,7 @@ class KubeScheduler(Adapter):
             self.tracker.mention(pod)
             self._end_attempt(record, pod)
 
-    @on("Delete event for unscheduled pod", chatter=True)
+    @on("Delete event for unscheduled pod", chatter=True, passive=True)
     def deleted(self, record: Record, match: Match[str]) -> None:
         """This also fires on every bind, sometimes before the line that reports the bind."""
         pod = record.field("pod")

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 # Stamps outside this span are garbage, and would overflow when they are written back.
 EARLIEST, LATEST = 0, 200_000_000_000
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 def parse_zone(name: str) -> tzinfo:
@@ -31,6 +32,10 @@ class Calendar:
         except (ValueError, OverflowError, OSError):
             return None
         return time if EARLIEST <= time <= LATEST else None
+
+    def syslog(self, stamp: str) -> float | None:
+        """Reads `Dec 25 10:45:53`."""
+        return self.yearless(f"{MONTHS.index(stamp[:3]) + 1:02}", stamp[4:6].replace(" ", "0"), stamp[7:])
 
     def yearless(self, month: str, day: str, clock: str) -> float | None:
         """Picks the year that is nearest today."""

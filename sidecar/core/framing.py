@@ -8,6 +8,10 @@ from sidecar.core.text import cut_mark
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*+[mK]")
 _CARRIAGE_RETURNS = re.compile(r"(?<!\r)\r++$", re.MULTILINE)
 _REPLACEMENT = "\ufffd"
+_NOT_UTF8 = (
+    "holds bytes that are not UTF-8, which become U+FFFD; if it is compressed or UTF-16, convert it first"
+)
+_LONE_RETURNS = "holds carriage returns inside lines; only a line feed ends a line"
 
 
 def clean(text: str) -> str:
@@ -26,7 +30,7 @@ class Framer:
         self._source = source
         self._most = most_bytes
         self._stats = stats
-        self._warned = False
+        self._warned: set[str] = set()
         self.tail = bytearray()  # The line that has no end yet, up to the cap and one byte more.
         self.excess = 0  # What that line holds beyond `tail`.
 
@@ -72,17 +76,19 @@ class Framer:
 
     def _decode(self, block: bytes) -> list[str]:
         text = block.decode("utf-8", "replace")
-        if _REPLACEMENT in text:
-            self._count_invalid(text.count(_REPLACEMENT) - block.count(_REPLACEMENT.encode()))
-        lines = clean(text).split("\n")
+        if _REPLACEMENT in text and (
+            invalid := text.count(_REPLACEMENT) - block.count(_REPLACEMENT.encode())
+        ):
+            self._stats.invalid_sequences += invalid
+            self._warn_once(_NOT_UTF8)
+        text = clean(text)
+        if "\r" in text:
+            self._warn_once(_LONE_RETURNS)
+        lines = text.split("\n")
         self._stats.input_lines += len(lines)
         return lines
 
-    def _count_invalid(self, count: int) -> None:
-        self._stats.invalid_sequences += count
-        if count and not self._warned:
-            self._warned = True
-            self._stats.diagnostics.append(
-                f"{self._source} holds bytes that are not UTF-8; they become U+FFFD. "
-                "If it is compressed or in another encoding, such as UTF-16, convert it first"
-            )
+    def _warn_once(self, problem: str) -> None:
+        if problem not in self._warned:
+            self._warned.add(problem)
+            self._stats.diagnostics.append(f"{self._source} {problem}")

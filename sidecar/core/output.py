@@ -9,10 +9,10 @@ from sidecar.core.events import Event, namespace_of
 from sidecar.core.levels import NAMES
 from sidecar.core.record import Record
 from sidecar.core.text import one_line, rfc3339
+from sidecar.dialects.base import OWN_CALLER
 
 RECORD, SUMMARY, NOTICE = "record", "summary", "notice"
 MARK = "[schedlog]"
-OWN_CALLER = "schedlog:0"
 
 _encode = msgspec.json.Encoder().encode
 
@@ -35,8 +35,8 @@ class Output:
     def text(self) -> str:
         if self.kind == RECORD:
             return self.record.text
-        caller = OWN_CALLER if self.kind == NOTICE else None
-        return self.record.site.dialect.write(self.record.text, self.level, caller, self.message)
+        notice_level = self.level if self.kind == NOTICE else None
+        return self.record.site.dialect.write(self.record.text, self.message, notice_level)
 
     def as_object(self) -> dict[str, Any]:
         site = self.record.site

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sidecar.core.calendar import EARLIEST, LATEST
 
 if TYPE_CHECKING:
-    from sidecar.adapters.base import Adapter, Rule
+    from sidecar.adapters.base import Rule
     from sidecar.core.origin import Origin
     from sidecar.core.templates import Template
     from sidecar.dialects.base import Dialect, Header
@@ -26,7 +26,6 @@ class Site:
     """What all records with one level, caller and opening words have in common. Worked out once."""
 
     __slots__ = (
-        "adapter",
         "caller",
         "constant",
         "dialect",
@@ -48,7 +47,6 @@ class Site:
         self.zoned = zoned
         # Each rule that may match, with its match if the lead already settles that.
         self.rules: list[tuple[Rule, Match[str] | None]] = []
-        self.adapter: Adapter | None = None  # The scheduler that these records show to be at work.
         self.template: Template | None = None  # Of its first record. Filtered ones are tallied here.
         self.shortcut: Template | None = None  # The same, if all its records are filtered unread.
 
@@ -96,7 +94,7 @@ class Record:
         """This record for keeping: a long one is reduced to its header."""
         if len(self.text) <= 1024:
             return self
-        header = self.site.dialect.write(self.text, self.site.level, None, "")
+        header = self.site.dialect.write(self.text, "-")
         slim = Record(self.site, header, self.second, self.stamp)
         slim.level = self.level
         return slim

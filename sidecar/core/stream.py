@@ -31,6 +31,7 @@ class Stream:
         self.adapters: dict[type[Adapter], Adapter] = {}
         self.sites: dict[Hashable, Site] = {}
         self._pipeline = pipeline
+        self._timeline = pipeline.timeline
         self._least_level = pipeline.least_level
         self._offer = pipeline.collapser.offer
         self._this_second: dict[Head, Site] = {}
@@ -85,8 +86,6 @@ class Stream:
         if second != self._second:
             self._second = second
             self._move_clock(second)
-        if site.adapter and self.origin.active:
-            site.adapter.tracker.sign_of_life(Record(site, text, second, stamp))
         if own_stamp:
             self._this_second[head] = site
         return site
@@ -94,7 +93,7 @@ class Stream:
     def _move_clock(self, second: float | None) -> None:
         self.origin.clock.fraction = 0.0
         if second is not None:
-            timeline = self._pipeline.timeline
+            timeline = self._timeline
             self.origin.clock.observe(second, timeline.wall)
             timeline.observe(second)
             self._pipeline.close_due()
@@ -139,19 +138,16 @@ class Stream:
         record.policy = rule.policy
         if rule.handler:
             adapter = self.adapters.get(rule.adapter) or self._start(rule.adapter)
-            if site.adapter is not adapter and adapter.name:
-                site.adapter = adapter
+            if adapter.name:
                 self.origin.scheduler = adapter.name
-                adapter.tracker.sign_of_life(record)
+                if not rule.passive and adapter.tracker.life_seen_at != self._timeline.elapsed:
+                    adapter.tracker.sign_of_life(record)
             try:
                 rule.handler(adapter, record, match)
             except Exception as error:
                 self._pipeline.adapter_failed(adapter.name, error)
                 record.level, record.policy = site.level, COLLAPSE
                 return
-        elif site.adapter is None and rule.adapter.name:
-            # Schedulers share libraries, so chatter counts as life only once its writer is known.
-            site.adapter = self.adapters.get(rule.adapter)
         if rule.once:
             record.variant = (rule.once,)
         if rule.dump and record.level >= self._least_level:
@@ -161,7 +157,6 @@ class Stream:
         pipeline = self._pipeline
         context = Context(self.origin, pipeline.trackers, pipeline.config, pipeline.stats)
         adapter = self.adapters[kind] = kind(context)
-        self.forget_sites()  # Its chatter is now a sign of life.
         return adapter
 
 

@@ -16,6 +16,7 @@ from sidecar.core.events import (
     namespace_of,
 )
 from sidecar.core.notices import Notices
+from sidecar.core.order import Order
 from sidecar.core.record import Record
 from sidecar.core.series import SeriesTables
 from sidecar.core.stats import Stats
@@ -45,8 +46,9 @@ class Tracker:
         # Each in order of last mention.
         self.failed: OrderedDict[str, Waiter] = OrderedDict()
         self.queued: OrderedDict[str, Waiter] = OrderedDict()
+        self.order = Order()
         self.life = 0.0  # Seconds for which the scheduler was seen at work.
-        self._life_seen_at: float | None = None
+        self.life_seen_at: float | None = None
         self._stale_after = stale_after
         self._shared = shared
         self._events = shared.events
@@ -71,6 +73,7 @@ class Tracker:
 
     def attempt(self, record: Record, workload: str, queue: str | None = None) -> None:
         """The scheduler is trying the workload."""
+        workload, queue = workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
         waiter = self.mention(workload)
         self._count(ATTEMPT, record, workload, queue or (waiter.queue if waiter else None))
 
@@ -119,6 +122,7 @@ class Tracker:
         partition: str | None = None,
     ) -> None:
         """The workload was `SCHEDULED`, or is `GONE`. It need not have been known to wait."""
+        workload, queue = workload and workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
         if waiter := workload and self.remove(workload):
             now = self._now(record)
             queue = queue or waiter.queue
@@ -127,6 +131,8 @@ class Tracker:
                 self._shared.series.observe_wait(self.scheduler, waiter.last_bottleneck, waited)
             self._shared.notices.ended(record, waiter, kind, node, now - waiter.since)
         self._count(kind, record, workload, queue, None, node, partition)
+        if kind == SCHEDULED:
+            self.order.placements.append(self.order.steps[-1])
 
     def mention(self, workload: str) -> Waiter | None:
         """Puts off the workload's expiry, with no event."""
@@ -150,11 +156,9 @@ class Tracker:
     def sign_of_life(self, record: Record) -> None:
         """Only these age a waiter, and no gap counts in full: a hung scheduler expires nobody."""
         elapsed = self._shared.timeline.elapsed
-        if elapsed == self._life_seen_at:
-            return
-        if self._life_seen_at is not None:
-            self.life += min(elapsed - self._life_seen_at, self._stale_after / 3)
-        self._life_seen_at = elapsed
+        if self.life_seen_at is not None:
+            self.life += min(elapsed - self.life_seen_at, self._stale_after / 3)
+        self.life_seen_at = elapsed
         for table, patience in ((self.failed, self._stale_after), (self.queued, QUEUED_STALE_SECONDS)):
             while table and self.life - (oldest := next(iter(table.values()))).mentioned > patience:
                 self.leave(record, EXPIRED, oldest.workload)
@@ -203,6 +207,7 @@ class Tracker:
         partition: str | None = None,
     ) -> None:
         self.counts[kind] += 1
+        self.order.steps.append((kind, workload, queue, record.second))
         if self._events is not None:
             source = record.site.origin.name
             self._events.append(

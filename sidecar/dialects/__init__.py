@@ -3,10 +3,14 @@
 from sidecar.dialects.base import Dialect, Head
 from sidecar.dialects.klog import Klog
 from sidecar.dialects.klog_json import KlogJson
+from sidecar.dialects.log4j import Log4j
 from sidecar.dialects.plain import Panic, Plain
+from sidecar.dialects.slurm import Slurm
+from sidecar.dialects.spark_json import SparkJson
+from sidecar.dialects.zap import ZapConsole, ZapJson
 
 KLOG, PANIC, PLAIN = Klog(), Panic(), Plain()
-_RECOGNISABLE = (KLOG, KlogJson(), PANIC)
+_RECOGNISABLE = (KLOG, Log4j(), Slurm(), ZapConsole(), KlogJson(), ZapJson(), SparkJson(), PANIC)
 
 
 def identify(line: str) -> tuple[Dialect, Head]:

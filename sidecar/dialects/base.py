@@ -18,11 +18,18 @@ Head = tuple[str, Hashable]
 
 # A message's opening words, up to where variable parts tend to start.
 LEAD = r"[A-Za-z _;,.\[\]]{0,96}+"
+OWN_CALLER = "schedlog:0"
+_FRACTION = re.compile(r"[.,](\d{1,9})", re.ASCII)
 match_lead = re.compile(LEAD).match
 
 
 def lead_of(message: str) -> str:
     return match_lead(message)[0]  # type: ignore[index]  # The pattern matches the empty string.
+
+
+def iso_fraction(text: str, position: int = 19) -> float:
+    found = _FRACTION.match(text, position)
+    return float("0." + found[1]) if found else 0.0
 
 
 class Header(NamedTuple):
@@ -50,8 +57,8 @@ class Dialect(ABC):
         """The record without its header: what makes two records equal."""
 
     @abstractmethod
-    def write(self, model: str, level: int, caller: str | None, message: str) -> str:
-        """One line in the layout, and with the time, of the record `model`. None keeps its caller."""
+    def write(self, model: str, message: str, notice_level: int | None = None) -> str:
+        """One line with the header of the record `model`. A notice has its own level and caller."""
 
     def continues(self, line: str, held: list[str]) -> bool:
         """Whether a line with no header belongs to the record whose lines are `held`."""

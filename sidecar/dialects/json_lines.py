@@ -10,6 +10,7 @@ from sidecar.dialects.base import Dialect, Head, Header, as_text, lead_of
 
 _HEADER_KEYS = frozenset(("ts", "level", "v", "caller", "logger", "msg"))
 _STAMP_MEMBER = re.compile(r'"ts": ?(?:"[^"]*+"|[\d.eE+]++)')
+_OFFSET_STAMP = re.compile(r"(\d{4}-.{14})(?:\.\d++)?([+-]\d\d:?\d\d)")
 
 
 class Envelope(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
@@ -22,6 +23,14 @@ class Envelope(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
 
 
 read_envelope = msgspec.json.Decoder(Envelope).decode
+
+
+def iso_second(time: str) -> str | None:
+    """An RFC 3339 stamp without its fraction."""
+    if time[-1:] == "Z" and time[10:11] == "T":
+        return time[:19] + "Z"
+    found = _OFFSET_STAMP.fullmatch(time)
+    return found[1] + found[2] if found else None
 
 
 def read_object(text: str) -> dict[str, Any]:
@@ -53,11 +62,14 @@ class JsonDialect(Dialect):
         """The stamp to the second, or None if the line is in another dialect."""
 
     @abstractmethod
-    def level(self, envelope: Envelope, text: str) -> int: ...
+    def level(self, envelope: Envelope) -> int: ...
 
     @abstractmethod
-    def restyle(self, envelope: Envelope, level: int, caller: str | None) -> None:
-        """Sets the level and the caller for `write`."""
+    def restyle(self, envelope: Envelope, level: int) -> None:
+        """Gives it a notice's level and caller."""
+
+    def is_structured(self, envelope: Envelope, lead: str) -> bool:
+        return lead == envelope.msg
 
     def scan(self, lines: list[str]) -> list[Head | None]:
         heads: list[Head | None] = []
@@ -80,7 +92,7 @@ class JsonDialect(Dialect):
         envelope = read_envelope(text)
         lead = lead_of(envelope.msg)
         caller = envelope.caller or envelope.logger
-        return Header(self.level(envelope, text), caller and caller[:200], lead, lead == envelope.msg)
+        return Header(self.level(envelope), caller and caller[:200], lead, self.is_structured(envelope, lead))
 
     def has_zone(self, stamp: str) -> bool:
         return True
@@ -99,8 +111,9 @@ class JsonDialect(Dialect):
     def fields(self, text: str) -> dict[str, Any]:
         return {key: value for key, value in read_object(text).items() if key not in _HEADER_KEYS}
 
-    def write(self, model: str, level: int, caller: str | None, message: str) -> str:
+    def write(self, model: str, message: str, notice_level: int | None = None) -> str:
         envelope = read_envelope(model)
         envelope.msg = message
-        self.restyle(envelope, level, caller)
+        if notice_level is not None:
+            self.restyle(envelope, notice_level)
         return msgspec.json.encode(envelope).decode()

@@ -7,7 +7,7 @@ from typing import Any
 from sidecar.core.calendar import Calendar
 from sidecar.core.levels import ERROR, FATAL, INFO, WARNING
 from sidecar.core.record import Record
-from sidecar.dialects.base import LEAD, Header, PatternDialect, lead_of
+from sidecar.dialects.base import LEAD, OWN_CALLER, Header, PatternDialect, lead_of
 
 _LEVELS = {"I": INFO, "W": WARNING, "E": ERROR, "F": FATAL}
 _SEVERITIES = "IIIWEF"
@@ -59,9 +59,11 @@ class Klog(PatternDialect):
         value = rest.partition('"')[0]
         return value if found and "\\" not in value else record.fields.get(name)
 
-    def write(self, model: str, level: int, caller: str | None, message: str) -> str:
-        start, _, own_caller = model.partition("] ")[0].rpartition(" ")
-        return f"{_SEVERITIES[level]}{start[1:]} {caller or own_caller}] {message}"
+    def write(self, model: str, message: str, notice_level: int | None = None) -> str:
+        header = model.partition("] ")[0]
+        if notice_level is not None:
+            header = f"{_SEVERITIES[notice_level]}{header[1:].rpartition(' ')[0]} {OWN_CALLER}"
+        return f"{header}] {message}"
 
 
 def _unquote(value: str) -> str:

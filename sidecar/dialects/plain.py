@@ -32,7 +32,7 @@ class Plain(Dialect):
     def body(self, text: str) -> str:
         return text
 
-    def write(self, model: str, level: int, caller: str | None, message: str) -> str:
+    def write(self, model: str, message: str, notice_level: int | None = None) -> str:
         return message
 
 

@@ -1,0 +1,61 @@
+"""The order in which a scheduler tried and placed its work, as far as its log shows it."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from sidecar.core.events import ATTEMPT, BLOCKED, GONE, SCHEDULED, SHORTAGE
+
+BY_ATTEMPT, BY_PLACEMENT, BY_ARRIVAL = "attempt", "placement", "arrival"
+MOST_STEPS = 10_000
+MOST_PLACEMENTS = 1000
+_CYCLE_BEGINS, _CYCLE_ENDS = "cycle begins", "cycle ends"
+_OUTCOMES = (SHORTAGE, BLOCKED, SCHEDULED, GONE)
+
+Step = tuple[str, str | None, str | None, float | None]  # An event's kind, workload, queue and second.
+
+
+@dataclass(slots=True)
+class Turn:
+    workload: str
+    queue: str | None
+    outcome: str | None
+    time: float | None
+
+
+class Order:
+    """Events are only appended here. The work of reading an order out of them is left to whoever asks."""
+
+    def __init__(self) -> None:
+        self.steps: deque[Step] = deque(maxlen=MOST_STEPS)
+        self.placements: deque[Step] = deque(maxlen=MOST_PLACEMENTS)
+
+    def begin_cycle(self) -> None:
+        """Also ends the cycle before, if that is still open."""
+        self.steps.append((_CYCLE_BEGINS, None, None, None))
+
+    def end_cycle(self) -> None:
+        self.steps.append((_CYCLE_ENDS, None, None, None))
+
+    def attempts(self) -> tuple[list[Turn], bool]:
+        """The last complete cycle if the log shows one (True), or else the latest attempts."""
+        # Below the verbosity that logs attempts, each outcome stands for one.
+        opens = (ATTEMPT,) if any(step[0] == ATTEMPT for step in self.steps) else _OUTCOMES[:3]
+        turns: list[Turn] = []
+        undecided: dict[str, Turn] = {}
+        start: int | None = None
+        cycle: slice | None = None
+        for kind, workload, queue, time in self.steps:
+            if kind in (_CYCLE_BEGINS, _CYCLE_ENDS):
+                cycle = cycle if start is None else slice(start, len(turns))
+                start = len(turns) if kind == _CYCLE_BEGINS else None
+            if workload and kind in opens:
+                turns.append(Turn(workload, queue, None, time))
+                undecided[workload] = turns[-1]
+            if workload and kind in _OUTCOMES and (turn := undecided.pop(workload, None)):
+                turn.outcome, turn.queue = kind, turn.queue or queue
+        return (turns[cycle], True) if cycle else (turns, False)
+
+    def placed(self) -> list[Turn]:
+        return [
+            Turn(workload, queue, kind, time) for kind, workload, queue, time in self.placements if workload
+        ]

@@ -1,0 +1,66 @@
+"""The log4j layouts that Spark and Hadoop ship with.
+
+26/12/25 10:44:55 WARN Master: MESSAGE
+2015-10-18 18:01:56,916 INFO [THREAD] org.apache.Class: MESSAGE
+2019-07-22 17:46:32 INFO  Client:54 - MESSAGE
+2024-03-05 10:00:00,123 INFO org.apache.Class (THREAD): MESSAGE
+2024-03-05 10:00:00,123 INFO  [THREAD] capacity.Class (Class.java:method(1780)) - MESSAGE
+"""
+
+import re
+
+from sidecar.core.calendar import Calendar
+from sidecar.dialects.base import LEAD, Header, PatternDialect, iso_fraction, lead_of
+
+LEVEL_NAMES = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
+
+_STAMP = r"\d\d(?:/\d\d/|\d\d-\d\d-)\d\d[ T]\d\d:\d\d:\d\d"
+_FRACTION = r"(?:[,.]\d{1,9}+)?+"
+_LEVEL = "|".join(LEVEL_NAMES)
+_THREAD = r"(?:\[.{0,200}?\] )?"
+_LOGGER = r"[\w.$]{1,200}+"
+_SEPARATOR = r"(?::(?: |$)|:\d++ -(?: |$)|(?: \(.{1,200}?\))?(?::| -)(?: |$))"
+_HEADER = re.compile(
+    rf"{_STAMP}{_FRACTION} ++(?P<level>{_LEVEL}) ++{_THREAD}(?P<logger>{_LOGGER}){_SEPARATOR}",
+    re.ASCII | re.MULTILINE,
+)
+
+
+class Log4j(PatternDialect):
+    name = "log4j"
+    head = re.compile(
+        rf"({_STAMP}){_FRACTION} ++((?:{_LEVEL}) ++{_THREAD}{_LOGGER}{_SEPARATOR}{LEAD})", re.ASCII
+    )
+
+    def describe(self, text: str) -> Header:
+        header = _header(text)
+        return Header(
+            LEVEL_NAMES.index(header["level"]), header["logger"], lead_of(text[header.end() :]), False
+        )
+
+    def continues(self, line: str, held: list[str]) -> bool:
+        return True  # Traces and dumps hold empty and unindented lines.
+
+    def second(self, stamp: str, calendar: Calendar) -> float | None:
+        return calendar.iso("20" + stamp.replace("/", "-") if stamp[2] == "/" else stamp)
+
+    def fraction(self, text: str) -> float:
+        return iso_fraction(text, 17 if text[2] == "/" else 19)
+
+    def body(self, text: str) -> str:
+        return text[_header(text).end() :]
+
+    def write(self, model: str, message: str, notice_level: int | None = None) -> str:
+        header = _header(model)
+        start = header[0]
+        if notice_level is not None:
+            between = model[header.end("level") : header.start("logger")]
+            after = model[header.end("logger") : header.end()]
+            start = f"{model[: header.start('level')]}{LEVEL_NAMES[notice_level]}{between}schedlog{after}"
+        return f"{start.rstrip(' ')} {message}"
+
+
+def _header(text: str) -> re.Match[str]:
+    found = _HEADER.match(text)
+    assert found
+    return found

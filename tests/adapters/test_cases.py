@@ -1,0 +1,37 @@
+"""Golden cases: each scheduler's `fixtures/NAME/cases.jsonl` holds short inputs and their events.
+
+A case is `{"id", "lines", "events"}`. Its events are the `shortage`, `blocked`, `scheduled` and `gone` ones,
+in order. Keys that an expected event leaves out, and a null workload or queue, are not compared.
+"""
+
+import json
+
+import pytest
+
+from sidecar.adapters import all_adapters
+from tests.helpers import ROOT, Core
+
+CASES = [
+    pytest.param(path.parent.name, case, id=case["id"])
+    for path in sorted(ROOT.glob("tests/fixtures/*/cases.jsonl"))
+    for case in map(json.loads, path.read_text().splitlines())
+]
+
+
+@pytest.mark.parametrize(("scheduler", "case"), CASES)
+def test_case(scheduler, case):
+    core = Core().run(*case["lines"])
+    events = core.events("shortage", "blocked", "scheduled", "gone")
+    assert [e["kind"] for e in events] == [e["kind"] for e in case["events"]]
+    for got, want in zip(events, case["events"], strict=True):
+        assert got["scheduler"] == scheduler
+        assert got["cause"] == want.get("cause")
+        assert sorted(got["resources"]) == sorted(want.get("resources") or [])
+        assert got["shortfall"] == pytest.approx(want.get("shortfall") or {})
+        assert all(want.get(key) in (None, got.get(key)) for key in ("workload", "queue", "node", "reason"))
+    core.assert_balanced()
+
+
+def test_no_rule_slows_down_every_klog_line():
+    rules = [rule for adapter in all_adapters() if "klog" in adapter.dialects for rule in adapter.rules]
+    assert [rule.pattern for rule in rules if not rule.prefix and not rule.caller] == []
