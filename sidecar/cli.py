@@ -41,7 +41,12 @@ def build_parser() -> Parser:
     _add_writing_flags(run)
     _add_serving_flags(run)
 
-    check = command("check", "validate a config file")
+    explain = command("explain", "show what becomes of each record, and why")
+    explain.add_argument("files", nargs="+", metavar="FILE", help="- is stdin")
+    explain.add_argument("--json", action="store_true", help="one object per record")
+    _add_reading_flags(explain)
+
+    check = command("check", "validate a config file, and run its rules' samples")
     check.add_argument("config", metavar="CONFIG")
 
     demo = command("demo", "run the daemon on a bundled capture of a real scheduler")
@@ -75,7 +80,15 @@ def _add_serving_flags(parser: argparse.ArgumentParser) -> None:
     add("--metrics-listen", metavar="HOST:PORT", help="serve only /metrics and the probes here")
 
 
+def _open_closed_streams() -> None:
+    """Otherwise the first file that we open would take the place of stdin, stdout or stderr."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), "r" if name == "stdin" else "w"))
+
+
 def main(argv: list[str] | None = None) -> int:
+    _open_closed_streams()
     try:
         options = build_parser().parse_args(argv)
         module = importlib.import_module(f"sidecar.commands.{options.name}")

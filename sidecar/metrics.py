@@ -26,7 +26,7 @@ class Ages:
     def since(self, start: float, clock: SourceClock | None) -> float:
         ended = clock is None or (clock.closed and clock.latest is not None)
         now = self.newest if clock is None or ended else clock.exact_now(self._wall)
-        return round(max(now - start, 0.0), 3)
+        return round(max(now - max(start, clock.set_at if clock else 0), 0.0), 3)
 
     def oldest(self, series: WaitSeries) -> float:
         return self.since(min(series.since.values()), series.clock) if series.since else 0

@@ -145,3 +145,11 @@ def test_text_from_a_log_cannot_add_a_line_to_a_summary():
     line = '{"ts":1798195552870,"caller":"a.go:1","v":0,"msg":"step %d \\u001b[2J\\rforged"}'
     (summary,) = Core().run(*(line % n for n in range(7))).messages("summary")
     assert summary.isprintable()
+
+
+def test_klog_json_warnings_whose_words_differ_do_not_share_a_template():
+    line = (
+        '{"ts":1798195552870,"caller":"r.go:1","msg":"failed to list nodes: read tcp 10.0.0.1:%d: %s","v":0}'
+    )
+    rare = line % (1, "certificate expired")
+    assert rare in Core().run(*(line % (n, "unexpected EOF") for n in range(20)), rare).text

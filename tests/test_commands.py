@@ -88,6 +88,7 @@ def test_bad_config_gives_one_line(tmp_path, content, words):
         (["filter", "--window", "nan"], 2, "--window"),
         (["filter", "--nosuch"], 2, "--nosuch"),
         (["filter", "log", "--output", "log"], 2, "both an input and an output"),
+        (["filter", "log", "--metrics-file", "log"], 2, "both an input and an output"),
     ],
 )
 def test_failures_give_one_line(tmp_path, arguments, status, words):
@@ -130,3 +131,21 @@ def test_demo_ends_with_what_was_saved():
     done = schedlog("demo", "--speed", "0", "--listen", "127.0.0.1:0")
     assert b" is waiting: " in done.stdout
     assert re.search(rb"saved \d\d% of the bytes", done.stderr.splitlines()[-1])
+
+
+def test_filter_writes_what_it_holds_on_sigterm(tmp_path):
+    argv = [*SCHEDLOG, "filter", "--metrics-file", tmp_path / "m"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment()) as process:
+        process.stdin.write(b"again\nagain\nlast\n")
+        process.stdin.flush()
+        assert process.stdout.readline() == b"again\n"
+        process.terminate()
+        assert (process.stdout.read(), process.wait()) == (b"last\n[schedlog] 1 more: again\n", 143)
+    assert Metrics((tmp_path / "m").read_text())("input_records_total") == 3
+
+
+def test_a_closed_stdin_is_an_empty_one():
+    done = subprocess.run(
+        ["sh", "-c", '"$@" <&-', "sh", *SCHEDLOG, "filter"], capture_output=True, env=environment()
+    )
+    assert (done.returncode, done.stderr) == (0, b"")

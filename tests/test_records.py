@@ -178,3 +178,11 @@ def test_other_programs_json_is_plain_text():
     assert [o["level"] for o in Core().run('{"ts":1,"msg":"hi"}', "{" * 9, '{"a":' * 50_000).objects()] == [
         "info"
     ] * 3
+
+
+def test_a_line_that_plainly_goes_on_is_held_longer():
+    assert len(Core().feed(klog('"Failed" err=<', level="E")).wait(0.5).run("\tboom", " >").text) == 1
+
+
+def test_carriage_returns_as_line_ends_are_named():
+    assert "carriage returns" in Core().run(b"one\rtwo\r").pipeline.stats.diagnostics[0]

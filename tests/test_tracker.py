@@ -140,3 +140,16 @@ def test_an_adapter_error_is_counted_and_the_record_goes_on_unchanged(monkeypatc
     core.expect_adapter_errors = True
     assert core.run(no_fit("a/b")).text == [no_fit("a/b")]
     assert core.metrics("adapter_errors_total", scheduler="kube-scheduler") == 1
+
+
+@pytest.mark.parametrize("wild", [-80 * 86_400, -86_400, 86_400])
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_wait_that_begins_on_a_wild_stamp_gets_a_sane_age(wild, place):
+    lines = [no_fit("a/p"), no_fit("a/p", at=2), no_fit("a/q", at=3), no_fit("a/q", at=4)]
+    lines.insert(place, no_fit("a/q", at=wild))
+    believable = (wild, place) == (-86_400, 0)  # Nothing tells this from a quiet day.
+    assert Core().run(*lines).metrics("oldest_shortage_seconds") == (86_404 if believable else 4)
+
+
+def test_a_wait_of_days_is_believed():
+    assert Core().run(no_fit("a/b"), bound("a/b", 4 * 86_400)).messages("notice")[-1].endswith("after 4d0h")

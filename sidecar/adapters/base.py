@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +12,7 @@ from sidecar.core.events import CAPACITY, QUOTA
 from sidecar.core.levels import DEBUG
 from sidecar.core.order import BY_ATTEMPT
 from sidecar.core.record import ALWAYS, COLLAPSE, DEDUPE, ONCE, Record
+from sidecar.core.table import Table
 
 if TYPE_CHECKING:
     from sidecar.config import Config
@@ -110,22 +110,6 @@ class Context:
     stats: Stats
 
 
-class Table(OrderedDict[str, Any]):
-    """What an adapter remembers from line to line. When full, it forgets its oldest entry."""
-
-    def __init__(self, most: int, stats: Stats | None) -> None:
-        super().__init__()
-        self._most = most
-        self._stats = stats
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        super().__setitem__(key, value)
-        if len(self) > self._most:
-            if self._stats:
-                self._stats.limits_hit["adapter_table"] += 1
-            self.popitem(last=False)
-
-
 class Adapter:
     """One instance serves one source, from the first record that one of its handlers takes."""
 
@@ -148,10 +132,12 @@ class Adapter:
         if self.name:
             self.tracker = context.trackers[self.name]
 
-    def table(self, name: str, most: int | None = None, *, lossy: bool = False) -> Table:
-        """A `lossy` table holds recent history and is meant to fill up, so that is not counted."""
-        most = most or self.context.config.limits.workloads
-        return self.tables.setdefault(name, Table(most, None if lossy else self.context.stats))
+    def table(
+        self, name: str, most: int | None = None, *, lossy: bool = False, shared: bool = False
+    ) -> Table:
+        """A `lossy` table is meant to fill up, so that is not counted. A `shared` one serves all sources."""
+        table = Table(most or self.context.config.limits.workloads, None if lossy else self.context.stats)
+        return (self.tracker.memory if shared else self.tables).setdefault(name, table)
 
     def flush(self) -> None:
         """Called when the source ends or falls quiet: emit what was waiting for a further line."""

@@ -102,7 +102,7 @@ class KubeScheduler(Adapter):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._fates = self.table("fates", 10_000, lossy=True)
+        self._fates = self.table("fates", 10_000, lossy=True, shared=True)
         self._trying: str | None = None  # Scheduling cycles run one at a time.
         self._undecided: tuple[Record, str] | None = None  # Its delete event, if that came in mid-cycle.
 
@@ -123,7 +123,8 @@ class KubeScheduler(Adapter):
     @on("Add event for unscheduled pod", chatter=True, passive=True)
     def added(self, record: Record, match: Match[str]) -> None:
         if pod := record.field("pod"):
-            self._fates.pop(pod, None)
+            if self.origin.active:
+                self._fates.pop(pod, None)
             self.tracker.arrive(record, pod)
 
     @on("Attempting to schedule pod$", chatter=True)
@@ -168,6 +169,11 @@ class KubeScheduler(Adapter):
         pod = record.field("pod")
         if not pod:
             return
+        if not self.origin.active:
+            # A standby sees no binds, so it cannot tell which this was. The leader's log can.
+            if pod in self.tracker.queued:
+                self.tracker.remove(pod)
+            return
         fate = self._fates.pop(pod, None)
         if fate == _BOUND:
             return
@@ -176,10 +182,6 @@ class KubeScheduler(Adapter):
         elif pod == self._trying:  # An extender binds without a line of its own.
             self._fates[pod] = _DELETED_IN_ATTEMPT
             self._undecided = (record, pod)
-        elif not self.origin.active:
-            # A standby sees no binds, so it cannot tell which this was. The leader's log can.
-            if pod in self.tracker.queued:
-                self.tracker.remove(pod)
         else:
             self.tracker.leave(record, GONE, pod)
 

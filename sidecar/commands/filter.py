@@ -1,15 +1,16 @@
 """`schedlog filter`: files in, cleaned stream out, on the records' time alone."""
 
 import os
+import stat
 import sys
 import time
 from argparse import Namespace
 
 from sidecar import files, metrics, settings
-from sidecar.console import say
 from sidecar.core.output import as_lines, render_event
 from sidecar.core.pipeline import Pipeline
-from sidecar.errors import Failure, UsageError
+from sidecar.errors import UsageError
+from sidecar.offline import replay
 
 
 class Writer:
@@ -23,9 +24,12 @@ class Writer:
 
     def refuse_to_read_own_output(self, paths: list[str]) -> None:
         written = [os.fstat(descriptor) for descriptor in (self._output, self._events) if descriptor]
+        if self._config.metrics_file and os.path.exists(self._config.metrics_file):
+            written.append(os.stat(self._config.metrics_file))
         for path in paths:
-            if os.path.isfile(path) and any(os.path.samestat(os.stat(path), info) for info in written):
-                raise UsageError(f"{path} is both an input and an output")
+            read = os.stat(sys.stdin.fileno() if path == "-" else path)
+            if stat.S_ISREG(read.st_mode) and any(os.path.samestat(read, info) for info in written):
+                raise UsageError(f"{files.source_name(path)} is both an input and an output")
 
     def write(self) -> None:
         outputs, events = self._pipeline.drain()
@@ -38,8 +42,6 @@ class Writer:
         if events and self._events:
             with files.failing(f"cannot write {self._config.events}"):
                 files.write_all(self._events, as_lines(map(render_event, events)))
-        while stats.diagnostics:
-            say(stats.diagnostics.popleft())
 
     def write_metrics(self) -> None:
         if self._config.metrics_file:
@@ -54,34 +56,10 @@ def main(options: Namespace) -> int:
     writer = Writer(pipeline)
     writer.refuse_to_read_own_output(paths)
     writer.write_metrics()  # A bad path should not be found only after an hour's work.
-    status = 0
     try:
-        for path in paths:
-            status |= _filter_one(path, pipeline, writer)
-    except KeyboardInterrupt:
-        status = 130
-    pipeline.finish()
-    writer.write()
-    writer.write_metrics()
-    return status
-
-
-def _filter_one(path: str, pipeline: Pipeline, writer: Writer) -> int:
-    """A damaged file gives what could be read from it, and does not stop the others."""
-    reader, chunks = pipeline.open(files.source_name(path)), files.read_chunks(path)
-    try:
-        while True:
-            try:
-                chunk = next(chunks, None)
-            except Failure as failure:
-                say(str(failure))
-                return failure.status
-            if chunk is None:
-                return 0
-            reader.feed(chunk)
-            writer.write()
+        return replay(paths, pipeline, writer.write)
     finally:
-        reader.close()
+        writer.write_metrics()
 
 
 def _open(path: str | None) -> int:

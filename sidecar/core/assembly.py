@@ -23,9 +23,11 @@ class Assembler:
         self._dropped = 0
 
     @property
-    def holds_several_lines(self) -> bool:
+    def expects_more(self) -> bool:
         """Whether more of the held record is likely to come."""
-        return len(self.held) > 1 or (bool(self.held) and self._dialect is PANIC)
+        return bool(self.held) and (
+            len(self.held) > 1 or self._dialect is PANIC or self.held[0].endswith(("=<", ":", ": "))
+        )
 
     def feed(self, lines: list[str], stamps: list[str]) -> Batch:
         expected = self._expected

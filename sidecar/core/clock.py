@@ -2,7 +2,8 @@
 
 SAME_CLOCK_SECONDS = 5
 MOST_CLOCKS = 8
-WILD_SECONDS = 2 * 86_400
+STEP_BACK_SECONDS = 60
+WILD_SECONDS = 30 * 86_400
 BACKLOG_SECONDS = 60
 
 
@@ -44,23 +45,36 @@ class Timeline:
 class SourceClock:
     """One source's newest stamp plus the time since it was read."""
 
-    __slots__ = ("_least_lag", "_racing_until", "closed", "doubted", "fraction", "latest", "read_at")
+    __slots__ = (
+        "_least_lag",
+        "_racing_until",
+        "closed",
+        "doubted",
+        "fraction",
+        "latest",
+        "read_at",
+        "set_at",
+    )
 
     def __init__(self) -> None:
         self.latest: float | None = None
         self.fraction = 0.0  # How far past `latest`, a whole second, the last record lies.
         self.read_at = 0.0
         self.closed = False
+        self.set_at = 0.0  # When it last leapt by weeks. No age reaches back past that.
         self.doubted: float | None = None
         self._least_lag = float("inf")
         self._racing_until = float("-inf")
 
     def observe(self, stamp: float, wall: float) -> None:
-        """A stamp that is days off is believed only once a different one bears it out."""
-        if self.latest is not None and abs(stamp - self.now(wall)) > WILD_SECONDS:
+        """A step back, or a leap of weeks, is believed only once a different stamp bears it out."""
+        step = 0 if self.latest is None else stamp - self.latest
+        if not -STEP_BACK_SECONDS <= step <= WILD_SECONDS:
             doubted, self.doubted = self.doubted, stamp
-            if doubted is None or not 0 < abs(stamp - doubted) <= WILD_SECONDS:
+            if doubted is None or not 0 < stamp - doubted <= WILD_SECONDS:
                 return
+            if step > 0:
+                self.set_at = doubted
         self.doubted = None
         self.latest, self.read_at = stamp, wall
         # A backlog is old stamps that gain on the wall. A wrong zone gives old stamps that do not.

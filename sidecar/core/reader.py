@@ -37,7 +37,7 @@ class Reader:
         if self.backlog:
             return
         quiet = wall - self._fed_at
-        more_coming = self._assembler.holds_several_lines or self._framer.tail.startswith((b" ", b"\t"))
+        more_coming = self._assembler.expects_more or self._framer.tail.startswith((b" ", b"\t"))
         if quiet >= (LONG_HOLD_SECONDS if more_coming else HOLD_SECONDS):
             self.stream.process(self._assembler.flush())
         if quiet >= SETTLE_SECONDS:

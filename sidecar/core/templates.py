@@ -83,8 +83,7 @@ class Templates:
         first, _, rest = message[:MOST_MASKED_CHARS].strip().partition("\n")
         more = f" {WILDCARD}" if rest else ""
         alarms = masking.alarm_words(first) if record.level < WARNING else ()
-        # Plain text has no level, so there its words have to tell an error.
-        if record.level >= WARNING or (alarms and site.dialect.name == "plain"):
+        if record.level >= WARNING or site.dialect.may_be_warning(record.text, alarming=bool(alarms)):
             text = masking.mask_identifiers(first)
             words = hash((text, masking.mask_identifiers(rest), message[MOST_MASKED_CHARS:]))
             return self.exact(record, (words, marks), text + more)

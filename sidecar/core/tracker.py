@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from sidecar.core.clock import Timeline
+from sidecar.core.clock import STEP_BACK_SECONDS, Timeline
 from sidecar.core.events import (
     ATTEMPT,
     EXPIRED,
@@ -20,6 +20,7 @@ from sidecar.core.order import Order
 from sidecar.core.record import Record
 from sidecar.core.series import SeriesTables
 from sidecar.core.stats import Stats
+from sidecar.core.table import Table
 from sidecar.core.waiter import Waiter
 
 # A log that shows arrivals shows departures too, so a queued workload needs no retries to stay.
@@ -47,6 +48,7 @@ class Tracker:
         self.failed: OrderedDict[str, Waiter] = OrderedDict()
         self.queued: OrderedDict[str, Waiter] = OrderedDict()
         self.order = Order()
+        self.memory: dict[str, Table] = {}  # What its adapters know in common.
         self.life = 0.0  # Seconds for which the scheduler was seen at work.
         self.life_seen_at: float | None = None
         self._stale_after = stale_after
@@ -171,6 +173,8 @@ class Tracker:
             waiter = self.queued.pop(workload, None) or self._admit(record, workload)
             self.failed[workload] = waiter
         waiter.mentioned = self.life
+        if record.second and waiter.since > record.second + STEP_BACK_SECONDS:
+            waiter.restart(self._now(record), self._shared.series)
         before, origin, queue = waiter.reason, record.site.origin, queue or waiter.queue
         if before is reason and waiter.origin is origin and queue == waiter.queue:
             return waiter

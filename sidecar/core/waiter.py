@@ -65,6 +65,13 @@ class Waiter:
         if self.first_shortage is None:
             self.first_shortage = now
 
+    def restart(self, now: float, tables: SeriesTables) -> None:
+        """Its start turned out to lie in the future."""
+        self.since, self.first_shortage = now, None
+        for series in self.shortages:
+            series.since[self.workload] = now
+        self.file(self.reason, self.queue, now, tables)
+
     def short_since(self) -> dict[str, float]:
         resources = self.reason.resources if self.reason else ()
         return {r: series.since[self.workload] for r, series in zip(resources, self.shortages, strict=False)}

@@ -64,6 +64,10 @@ class Dialect(ABC):
         """Whether a line with no header belongs to the record whose lines are `held`."""
         return line[:1] in (" ", "\t")
 
+    def may_be_warning(self, text: str, *, alarming: bool) -> bool:
+        """For formats that write a warning as they write info."""
+        return False
+
     def second(self, stamp: str, calendar: Calendar) -> float | None:
         return None
 

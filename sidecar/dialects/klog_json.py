@@ -19,6 +19,9 @@ class KlogJson(JsonDialect):
     def level(self, envelope: Envelope) -> int:
         return ERROR if envelope.v is None else from_verbosity(envelope.v)
 
+    def may_be_warning(self, text: str, *, alarming: bool) -> bool:
+        return read_envelope(text).v == 0
+
     def second(self, stamp: str, calendar: Calendar) -> float | None:
         return float(stamp)
 

@@ -29,6 +29,9 @@ class Plain(Dialect):
         # A Python traceback ends with its exception, unindented.
         return held[0].startswith("Traceback (most recent") and held[-1].startswith(" ")
 
+    def may_be_warning(self, text: str, *, alarming: bool) -> bool:
+        return alarming
+
     def body(self, text: str) -> str:
         return text
 

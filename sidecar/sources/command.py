@@ -30,6 +30,8 @@ class Command(Source):
     def __init__(self, argv: list[str]) -> None:
         self.status = 1
         self._argv = argv
+        # There it gets a session of its own, or Ctrl-C would reach it twice: from the terminal and from us.
+        self._on_terminal = any(map(os.isatty, (0, 1, 2)))
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -39,8 +41,7 @@ class Command(Source):
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env={key: value for key, value in os.environ.items() if key not in _PRIVATE_VARIABLES},
-                # Otherwise Ctrl-C would reach it twice, from the terminal and from us.
-                start_new_session=any(map(os.isatty, (0, 1, 2))),
+                start_new_session=self._on_terminal,
             )
         except OSError as error:
             failure = Failure(f"cannot run {self._argv[0]}: {describe(error)}")
@@ -49,8 +50,9 @@ class Command(Source):
 
     def signal(self, number: int) -> None:
         if self._process and self._process.returncode is None:
+            as_a_terminal_would = self._on_terminal and number in (signal.SIGINT, signal.SIGQUIT)
             with suppress(ProcessLookupError):
-                os.kill(self._process.pid, number)
+                (os.killpg if as_a_terminal_would else os.kill)(self._process.pid, number)
 
     async def run(self, intake: Intake) -> None:
         process = self._process

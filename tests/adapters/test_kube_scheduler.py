@@ -118,3 +118,8 @@ def test_verbosity_zero_is_reported_once():
     core = Core().run(fixture("kube-scheduler/v0-text") * 2)
     assert core.metrics("shortage_visible", scheduler="kube-scheduler") == 0
     assert len(core.pipeline.stats.diagnostics) == 1
+
+
+def test_a_bind_is_remembered_across_rotated_files():
+    core = Core().feed(ADD, TRY, BIND, source="old").finish().run(DELETE, bound("a/b"))
+    assert [e["kind"] for e in core.events("scheduled", "gone")] == ["scheduled"]

@@ -1,0 +1,22 @@
+"""A dictionary with a cap."""
+
+from collections import OrderedDict
+from typing import Any
+
+from sidecar.core.stats import Stats
+
+
+class Table(OrderedDict[str, Any]):
+    """What an adapter remembers from line to line. When full, it forgets its oldest entry."""
+
+    def __init__(self, most: int, stats: Stats | None) -> None:
+        super().__init__()
+        self._most = most
+        self._stats = stats
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        super().__setitem__(key, value)
+        if len(self) > self._most:
+            if self._stats:
+                self._stats.limits_hit["adapter_table"] += 1
+            self.popitem(last=False)
