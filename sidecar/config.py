@@ -6,6 +6,8 @@ from msgspec import Meta, Struct, field
 
 LevelName = Literal["trace", "debug", "info", "warning", "error", "fatal"]
 OutputFormat = Literal["text", "json"]
+EventKind = Literal["queued", "attempt", "shortage", "blocked", "scheduled", "gone"]
+Cause = Literal["capacity", "quota"]
 Seconds = Annotated[float, Meta(gt=0, le=365 * 86_400)]
 Count = Annotated[int, Meta(ge=1)]
 Text = Annotated[str, Meta(min_length=1)]
@@ -22,6 +24,37 @@ class Limits(Section):
     series: Annotated[int, Meta(ge=200)] = 5000
     notices: Count = 5000
     spool_bytes: Annotated[int, Meta(ge=65_536)] = 256 * 1024 * 1024
+
+
+class Sample(Section):
+    line: str
+    matches: bool = True
+    level: LevelName | None = None
+    fate: Literal["forwarded", "filtered"] | None = None
+    event: EventKind | None = None
+    workload: str | None = None
+    queue: str | None = None
+    cause: Cause | None = None
+    resources: list[str] | None = None
+    shortfall: dict[str, float] | None = None
+
+
+class UserRule(Section):
+    match: Text
+    name: Text | None = None
+    caller: Text | None = None
+    action: Literal["drop", "keep"] | None = None
+    level: LevelName | None = None
+    event: EventKind | None = None
+    scheduler: Text = "custom"
+    cause: Cause = "capacity"
+    resource: Text | None = None
+    samples: list[Sample] = field(default_factory=list)
+
+
+class Redact(Section):
+    launch_context: bool = True
+    patterns: list[Text] = field(default_factory=list)
 
 
 class Config(Section):
@@ -41,6 +74,8 @@ class Config(Section):
     shutdown_timeout: Seconds = 10.0
     stale_after: dict[str, Seconds] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
+    redact: Redact = field(default_factory=Redact)
+    rules: list[UserRule] = field(default_factory=list)
 
     @property
     def schedulers(self) -> list[str]:

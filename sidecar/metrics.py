@@ -8,11 +8,12 @@ from sidecar import __version__
 from sidecar.core.clock import SourceClock
 from sidecar.core.pipeline import Pipeline
 from sidecar.core.series import WAIT_BUCKETS, WaitSeries
+from sidecar.core.stats import OUTCOMES
 from sidecar.exposition import Exposition, by, labels
 
 _Q = ("scheduler", "workload_namespace", "queue")
 _W = (*_Q, "resource", "cause")
-_LIMITS = ("record_bytes", "workloads", "templates", "series", "notices", "adapter_table")
+_LIMITS = ("record_bytes", "workloads", "templates", "series", "notices", "adapter_table", "pattern_time")
 
 
 class Ages:
@@ -146,14 +147,14 @@ def _accounts(page: Exposition, pipeline: Pipeline) -> None:
     page.counter("input_records_total", "Records read.", stats.input_records)
     page.counter("input_bytes_total", "Bytes read.", stats.input_bytes)
     page.counter("output_bytes_total", "Bytes of the cleaned stream.", stats.output_bytes)
-    outcomes = ("forwarded", "deduplicated", "collapsed", "filtered")
     page.counter(
         "records_total",
         "Records by outcome. They sum to the input records.",
-        by("outcome", [(outcome, getattr(stats, outcome)) for outcome in outcomes]),
+        by("outcome", [(outcome, getattr(stats, outcome)) for outcome in OUTCOMES]),
     )
     page.counter("summaries_total", "Summary lines written.", stats.summaries)
     page.counter("notices_total", "Notices written.", stats.notices)
+    page.counter("redactions_total", "Secrets replaced.", stats.redactions)
     page.counter("invalid_utf8_total", "Byte sequences replaced with U+FFFD.", stats.invalid_sequences)
     page.counter(
         "limit_hits_total",

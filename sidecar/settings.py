@@ -3,7 +3,8 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from sidecar.adapters import schedulers
 from sidecar.config import Config, split_address
 from sidecar.core.calendar import parse_zone
 from sidecar.errors import UsageError, describe
+from sidecar.rules.patterns import compile_pattern
+from sidecar.rules.user_rules import CompiledRule
 
 ENV_PREFIX = "SCHEDLOG_"
 _TABLES = (inspect.StructType, inspect.DictType, inspect.ListType)
@@ -88,17 +91,30 @@ def _check_names(value: object, kind: inspect.Type, key: str) -> None:
             _check_names(item, known[name], inner)
 
 
+@contextmanager
+def _about(key: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
+
+
 def _check_meaning(config: Config) -> None:
     known = [adapter.name for adapter in schedulers()]
-    for key, names in (("scheduler", config.schedulers), ("stale_after", config.stale_after)):
+    own = [rule.scheduler for rule in config.rules if rule.event]
+    for key, names in (("scheduler", config.schedulers), ("stale_after", config.stale_after.keys() - own)):
         for name in names:
             if name not in known:
                 raise ValueError(f"{key}: unknown scheduler {name!r}; {suggestion(name, known)}")
+    for index, rule in enumerate(config.rules):
+        with _about(f"rules[{index}]"):
+            CompiledRule(rule, index)
+    for index, pattern in enumerate(config.redact.patterns):
+        with _about(f"redact.patterns[{index}]"):
+            compile_pattern(pattern)
     for key, address in (("listen", config.listen), ("metrics_listen", config.metrics_listen)):
-        try:
+        with _about(key):
             split_address(address or ":0")
-        except ValueError as error:
-            raise ValueError(f"{key}: {error}") from None
     try:
         parse_zone(config.timezone or "UTC")
     except (KeyError, OSError, ValueError):

@@ -121,7 +121,7 @@ def test_the_example_config_holds_the_defaults():
 
 
 def test_the_example_config_shows_every_key_and_is_valid_when_uncommented(tmp_path):
-    text = re.sub(r"(?m)^#(?=[\w\[])", "", EXAMPLE.read_text())
+    text = re.sub(r"(?m)^#(?=[\w\[\]]|  )", "", EXAMPLE.read_text())
     assert tomllib.loads(text).keys() == {entry.name for entry in msgspec.structs.fields(Config)}
     (tmp_path / "all.toml").write_text(text)
     assert schedlog("check", tmp_path / "all.toml").stderr == b""

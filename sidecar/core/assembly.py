@@ -15,6 +15,7 @@ class Assembler:
         self._most = most_bytes
         self._stats = stats
         self._expected: Dialect = KLOG  # Tried first, on whole batches. Only a matter of speed.
+        self.had_strays = False  # Whether any record so far was not klog text.
         self.held: list[str] = []
         self.held_stamp = ""
         self._dialect: Dialect = PLAIN
@@ -78,6 +79,7 @@ class Assembler:
             self._stats.limits_hit["record_bytes"] += not self._dropped
             if self._dialect is PANIC:
                 dialect, head = PANIC, self._head
+        self.had_strays |= dialect is not KLOG
         if dialect not in (PLAIN, PANIC):
             self._expected = dialect
         self._take_run(dialect, [line], [head], [stamp], batch)

@@ -16,7 +16,7 @@ from collections import deque
 from sidecar.core.clock import Timeline
 from sidecar.core.levels import FATAL
 from sidecar.core.output import RECORD, Output
-from sidecar.core.record import ALWAYS, COLLAPSE, ONCE, Record
+from sidecar.core.record import ALWAYS, COLLAPSE, DEDUPE, KEEP, ONCE, Record
 from sidecar.core.stats import Stats
 from sidecar.core.summary import MOST_SAMPLES, Tally, sample_values, summarise
 from sidecar.core.templates import MOST_TEMPLATE_CHARS, Template, Templates
@@ -53,16 +53,10 @@ class Collapser:
     def offer(self, record: Record) -> None:
         body = record.site.dialect.body(record.text)
         policy = record.policy
-        if policy is COLLAPSE and record.level < FATAL:
-            template = self.templates.find(record, body)
-        elif policy is ALWAYS or record.level == FATAL:
+        if record.level == FATAL or policy is ALWAYS or policy is KEEP:
             self._forward(record)
             return
-        elif policy is ONCE:
-            template = self.templates.exact(record, record.variant, " ".join(record.variant or ()))
-            template.variant = None
-        else:
-            template = self.templates.exact(record, hash(body), _first_line(record.message))
+        template = self.templates.find(record, body) if policy is COLLAPSE else self.template_of(record, body)
         template.records += 1
         template.bytes += len(record.text) + 1
         window = template.window or self._open(template, policy is ONCE and template.forwarded > 0)
@@ -90,6 +84,15 @@ class Collapser:
             sample = record.message[:MOST_TEMPLATE_CHARS]
             if sample not in window.samples:
                 window.samples.append(sample)
+
+    def template_of(self, record: Record, body: str) -> Template:
+        if record.policy is ONCE:
+            template = self.templates.exact(record, record.variant, " ".join(record.variant or ()))
+            template.variant = None
+            return template
+        if record.policy is DEDUPE:
+            return self.templates.exact(record, hash(body), _first_line(record.message))
+        return self.templates.find(record, body)
 
     def close_due(self, elapsed: float) -> None:
         windows = self.windows

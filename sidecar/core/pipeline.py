@@ -1,8 +1,10 @@
 """The synchronous core that every command drives: open readers, feed them, tick, drain."""
 
 from collections import deque
+from collections.abc import Callable
 
 from sidecar.adapters import schedulers
+from sidecar.adapters.base import Adapter
 from sidecar.adapters.rulebook import Rulebook
 from sidecar.config import Config
 from sidecar.core.calendar import Calendar, parse_zone
@@ -18,6 +20,8 @@ from sidecar.core.series import SeriesTables
 from sidecar.core.stats import Stats
 from sidecar.core.stream import Stream
 from sidecar.core.tracker import Shared, Tracker
+from sidecar.rules.redaction import PatternRedactor
+from sidecar.rules.user_rules import UserRules
 
 MOST_SITES = 20_000
 MOST_RETIRED = 1000
@@ -32,12 +36,15 @@ class Pipeline:
         self.timeline = Timeline(wall)
         self.calendar = Calendar(parse_zone(config.timezone) if config.timezone else None, wall)
         self.rulebook = Rulebook(config)
+        self.user_rules = UserRules(config.rules, self.tracker, self.stats)
+        self.redactor = PatternRedactor(config.redact, self.stats)
+        self.make_stream: Callable[[str, Pipeline], Stream] = Stream
         self.streams: dict[Stream, None] = {}
         self.retired: deque[Origin] = deque(maxlen=MOST_RETIRED)
         self.unsettled: set[Reader] = set()
         self._sites = 0
         self._outputs: list[Output] = []
-        self._events: list[Event] = []
+        self.events: list[Event] = []
 
         limits = config.limits
         self.collapser = Collapser(
@@ -59,13 +66,21 @@ class Pipeline:
         adapters = schedulers(config.schedulers)
         self.series = SeriesTables({a.name: a.causes for a in adapters}, limits.series, self.stats)
         self.trackers: dict[str, Tracker] = {}
-        wanted = self._events if events else None
-        shared = Shared(
+        wanted = self.events if events else None
+        self._shared = Shared(
             self.timeline, self.series, self.notices, self.stats, wanted, limits.workloads, self.trackers
         )
         for adapter in adapters:
-            stale_after = config.stale_after.get(adapter.name, adapter.stale_after)
-            self.trackers[adapter.name] = Tracker(adapter.name, stale_after, shared)
+            self.tracker(adapter.name, adapter.stale_after)
+        for rule in config.rules:
+            if rule.event:
+                self.tracker(rule.scheduler)
+
+    def tracker(self, scheduler: str, stale_after: float = Adapter.stale_after) -> Tracker:
+        if scheduler not in self.trackers:
+            stale_after = self.config.stale_after.get(scheduler, stale_after)
+            self.trackers[scheduler] = Tracker(scheduler, stale_after, self._shared)
+        return self.trackers[scheduler]
 
     def open(self, source: str) -> Reader:
         return Reader(source, self)
@@ -88,9 +103,9 @@ class Pipeline:
         self.notices.close_window()
 
     def drain(self) -> tuple[list[Output], list[Event]]:
-        drained = self._outputs[:], self._events[:]
+        drained = self._outputs[:], self.events[:]
         self._outputs.clear()
-        self._events.clear()
+        self.events.clear()
         return drained
 
     def origins(self) -> list[Origin]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sidecar.core.assembly import Assembler
+from sidecar.core.assembly import Assembler, Batch
 from sidecar.core.framing import Framer
-from sidecar.core.stream import Stream
+from sidecar.rules.redaction import LaunchContextRedactor
 
 if TYPE_CHECKING:
     from sidecar.core.pipeline import Pipeline
@@ -20,10 +20,11 @@ SETTLE_SECONDS = 2.0
 class Reader:
     def __init__(self, name: str, pipeline: Pipeline) -> None:
         most_bytes = pipeline.config.limits.record_bytes
-        self.stream = Stream(name, pipeline)
+        self.stream = pipeline.make_stream(name, pipeline)
         self._pipeline = pipeline
         self._framer = Framer(name, most_bytes, pipeline.stats)
         self._assembler = Assembler(most_bytes, pipeline.stats)
+        self._launch_contexts = LaunchContextRedactor(pipeline.stats)
         self._fed_at = 0.0
         self.backlog = False  # Set by a source that has more to read: its silence is ours, not the writer's.
 
@@ -39,7 +40,7 @@ class Reader:
         quiet = wall - self._fed_at
         more_coming = self._assembler.expects_more or self._framer.tail.startswith((b" ", b"\t"))
         if quiet >= (LONG_HOLD_SECONDS if more_coming else HOLD_SECONDS):
-            self.stream.process(self._assembler.flush())
+            self._process(self._assembler.flush())
         if quiet >= SETTLE_SECONDS:
             self.stream.settle()
             self._pipeline.unsettled.discard(self)
@@ -47,11 +48,19 @@ class Reader:
     def close(self) -> None:
         """The source has ended: nothing that is held will be completed."""
         self._take(self._framer.flush())
-        self.stream.process(self._assembler.flush())
+        self._process(self._assembler.flush())
         self.stream.settle()
         self._pipeline.unsettled.discard(self)
         self._pipeline.retire(self.stream)
 
     def _take(self, lines: list[str]) -> None:
+        redactor = self._pipeline.redactor
+        if redactor.patterns:
+            lines = list(map(redactor.apply, lines))
         if lines:
-            self.stream.process(self._assembler.feed(lines, [""] * len(lines)))
+            self._process(self._assembler.feed(lines, [""] * len(lines)))
+
+    def _process(self, batch: Batch) -> None:
+        if self._assembler.had_strays and self._pipeline.config.redact.launch_context:
+            self._launch_contexts.apply(batch)
+        self.stream.process(batch)

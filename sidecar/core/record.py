@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from sidecar.core.origin import Origin
     from sidecar.core.templates import Template
     from sidecar.dialects.base import Dialect, Header
+    from sidecar.rules.user_rules import CompiledRule
 
 # How a record that passes the level filter may be thinned out.
 COLLAPSE = "collapse"
 DEDUPE = "dedupe"  # Only exact repeats are counted.
 ONCE = "once"  # The source's first is forwarded, and all later ones are counted.
 ALWAYS = "always"
+KEEP = "keep"  # Forwarded, at any level.
 DROP = "drop"  # Counted as filtered, at any level.
 
 
@@ -36,6 +38,7 @@ class Site:
         "shortcut",
         "structured",
         "template",
+        "user_rules",
         "zoned",
     )
 
@@ -47,6 +50,7 @@ class Site:
         self.zoned = zoned
         # Each rule that may match, with its match if the lead already settles that.
         self.rules: list[tuple[Rule, Match[str] | None]] = []
+        self.user_rules: list[CompiledRule] = []
         self.template: Template | None = None  # Of its first record. Filtered ones are tallied here.
         self.shortcut: Template | None = None  # The same, if all its records are filtered unread.
 

@@ -3,6 +3,8 @@
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
+OUTCOMES = ("forwarded", "deduplicated", "collapsed", "filtered")
+
 
 @dataclass(slots=True)
 class Stats:
@@ -17,6 +19,7 @@ class Stats:
     summaries: int = 0
     notices: int = 0
     invalid_sequences: int = 0
+    redactions: int = 0
     last_input: float | None = None
     limits_hit: Counter[str] = field(default_factory=Counter)
     adapter_errors: Counter[str] = field(default_factory=Counter)

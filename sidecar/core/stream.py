@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 from sidecar.adapters.base import Adapter, Context, Rule
 from sidecar.core.assembly import Batch
-from sidecar.core.levels import INFO
+from sidecar.core.levels import FATAL, INFO
 from sidecar.core.origin import Origin
-from sidecar.core.record import COLLAPSE, DROP, Record, Site, wrapping_time
+from sidecar.core.record import COLLAPSE, DROP, KEEP, Record, Site, wrapping_time
 from sidecar.core.templates import Template
 from sidecar.core.text import byte_length, cut_mark
 from sidecar.dialects import PANIC, identify
@@ -103,6 +103,7 @@ class Stream:
         dialect = PANIC if head == PANIC_HEAD else identify(text.partition("\n")[0])[0]
         site = Site(self.origin, dialect, dialect.describe(text), zoned=dialect.has_zone(head[0]))
         site.rules = self._pipeline.rulebook.candidates(site)
+        site.user_rules = self._pipeline.user_rules.candidates(site)
         self.sites[head[0][:1], head[1]] = site
         return site
 
@@ -116,7 +117,10 @@ class Stream:
             if match:
                 self._apply(rule, match, record)
                 break
-        if record.level >= self._least_level and record.policy is not DROP:
+        if site.user_rules:
+            self._apply_user_rules(record)
+        policy = record.policy
+        if (record.level >= self._least_level and policy is not DROP) or policy is KEEP:
             self._offer(record)
             return
         self._pipeline.stats.filtered += 1
@@ -127,14 +131,21 @@ class Stream:
     def _first_filtered(self, record: Record) -> Template:
         site = record.site
         site.template = self._pipeline.collapser.templates.find(record, site.dialect.body(record.text))
-        if not site.rules or (site.rules[0][1] and site.rules[0][0].handler is None):
+        level = site.level
+        if site.rules:
+            rule, certain = site.rules[0]
+            level = FATAL if rule.handler or not certain else _lowered(level, rule)
+        if level < self._least_level and all(rule.only_drops for rule in site.user_rules):
             site.shortcut = site.template
         return site.template
 
+    def _apply_user_rules(self, record: Record) -> None:
+        self._pipeline.user_rules.apply(record)
+
     def _apply(self, rule: Rule, match: Match[str], record: Record) -> None:
         site = record.site
-        if rule.level is not None and record.level <= INFO:
-            record.level = min(rule.level, record.level)
+        if rule.level is not None:
+            record.level = _lowered(record.level, rule)
         record.policy = rule.policy
         if rule.handler:
             adapter = self.adapters.get(rule.adapter) or self._start(rule.adapter)
@@ -158,6 +169,10 @@ class Stream:
         context = Context(self.origin, pipeline.trackers, pipeline.config, pipeline.stats)
         adapter = self.adapters[kind] = kind(context)
         return adapter
+
+
+def _lowered(level: int, rule: Rule) -> int:
+    return level if rule.level is None or level > INFO else min(rule.level, level)
 
 
 def _cut_dump(record: Record, rule: Rule) -> None:

@@ -1,0 +1,69 @@
+"""Compares our templates with Drain3's: `python -m benchmarks.templates [FILE...]`.
+
+Each record's message is given to both with no header, so neither knows its call site or level.
+Fewer templates means more merging. A bad merge is a template that holds different short resources
+or different exceptions.
+"""
+
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Hashable
+from pathlib import Path
+
+from drain3.drain import Drain
+
+from sidecar import files
+from sidecar.config import Config
+from sidecar.core.assembly import Assembler
+from sidecar.core.masking import distinguishing
+from sidecar.core.origin import Origin
+from sidecar.core.record import Record, Site
+from sidecar.core.stats import Stats
+from sidecar.core.templates import Templates
+from sidecar.dialects import PLAIN, identify
+
+FIXTURES = Path(__file__).parent.parent / "tests/fixtures"
+
+
+def messages_of(path: str) -> list[str]:
+    lines = b"".join(files.read_chunks(path)).decode(errors="replace").splitlines()
+    assembler = Assembler(Config().limits.record_bytes, Stats())
+    texts = assembler.feed(lines, [""] * len(lines))[0] + assembler.flush()[0]
+    firsts = (text.partition("\n")[0] for text in texts)
+    return [identify(line)[0].message(line).partition("\n")[0] for line in firsts]
+
+
+def ours(messages: list[str]) -> list[Hashable]:
+    templates = Templates(Config().limits.templates)
+    site = Site(Origin("benchmark"), PLAIN, PLAIN.describe(""), zoned=False)
+    return [templates.find(Record(site, message, None, ""), message) for message in messages]
+
+
+def drain3(messages: list[str]) -> list[Hashable]:
+    drain = Drain()
+    return [drain.add_log_message(message)[0].cluster_id for message in messages]
+
+
+def main() -> None:
+    paths = sys.argv[1:] or sorted(map(str, FIXTURES.glob("*/*.log.xz")))
+    totals: dict[str, list[float]] = defaultdict(lambda: [0, 0, 0])
+    for path in paths:
+        messages, cells = messages_of(path), []
+        for name, method in (("schedlog", ours), ("Drain3", drain3)):
+            start = time.process_time()
+            groups = method(messages)
+            seconds = time.process_time() - start
+            marks = defaultdict(set)
+            for group, message in zip(groups, messages, strict=True):
+                marks[group].add(distinguishing(message))
+            figures = (len(marks), sum(len(kinds) > 1 for kinds in marks.values()), seconds)
+            totals[name] = [total + figure for total, figure in zip(totals[name], figures, strict=True)]
+            cells.append(f"{name} {figures[0]:4} ({figures[1]} bad)")
+        print(f"{Path(path).name:45}", *cells, sep="  ")
+    for name, (count, bad, seconds) in totals.items():
+        print(f"{name}: {count} templates, {bad} bad merges, {seconds:.2f} CPU seconds")
+
+
+if __name__ == "__main__":
+    main()

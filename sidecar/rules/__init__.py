@@ -1,0 +1,1 @@
+"""What users add in the config: their own rules, and redaction."""

@@ -1,0 +1,33 @@
+"""Users' regular expressions. `regex` runs them because, unlike `re`, it can be given a time limit."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import regex
+
+LEAST_SECONDS = 0.005
+SECONDS_PER_CHARACTER = 2e-7
+MOST_REPEATS = 1000
+
+
+def compile_pattern(pattern: str) -> regex.Pattern[str]:
+    import regex  # Only a config that has patterns pays for the import.
+
+    # It writes out counted repeats when it compiles, and no time limit covers that.
+    copies = 1
+    for count in regex.findall(r"(?<!\\)\{(\d{1,20})(?:,\d*)?\}(?=[)*+?]*[{)])", pattern):
+        copies *= max(int(count), 1)
+    counts = map(int, regex.findall(r"(?<!\\)\{(\d{1,20})[,}]", pattern))
+    if max(counts, default=1) > MOST_REPEATS or copies * max(len(pattern), 1) > MOST_REPEATS**2:
+        raise ValueError(f"bad pattern: its counted repeats are too large (at most {MOST_REPEATS})")
+    try:
+        return regex.compile(pattern)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"bad pattern: {error}") from None
+
+
+def time_allowed(text: str) -> float:
+    """Processor time. A sound pattern needs a small fraction of it."""
+    return LEAST_SECONDS + SECONDS_PER_CHARACTER * len(text)

@@ -1,0 +1,104 @@
+"""Removes secrets before anything is forwarded, stored or served."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from sidecar.config import Redact
+from sidecar.core.assembly import Batch
+from sidecar.core.stats import Stats
+from sidecar.rules.patterns import compile_pattern, time_allowed
+
+if TYPE_CHECKING:
+    import regex
+
+REDACTED = "[redacted]"
+_SECRET_KEY = re.compile(
+    r"(?i)secret|passw(?:or)?d|passphrase|token|credential|(?<![a-z])(?:pass|pwd|auth|sig)(?![a-z])"
+    r"|(?:access|api|private|account|encryption|signing)[._-]?key|[._-]key(?![a-z])|authorization"
+)
+_KEY = r"(?<![\w.-])(?P<key>[\w.-]++)"
+# In JSON a line ends in \n, and a quote is \".
+_ENVIRONMENT = {
+    False: re.compile(rf"{_KEY} -> (?P<value>.*+)"),
+    True: re.compile(rf'{_KEY} -> (?P<value>(?:[^"\\]|\\[^n])*+)'),
+}
+_OPTION = {
+    False: re.compile(
+        rf"""{_KEY}(?:=|(?<=[a-z]) (?:\\ ?\n *+)?(?!-))(?P<value>'[^'\n]*+'|"[^"\n]*+"|[^\s']*+)"""
+    ),
+    True: re.compile(
+        rf"""{_KEY}(?:=|(?<=[a-z]) (?:\\\\ ?\\n *+)?(?!-))(?P<value>'[^'"]*+'|(?:[^\s'"\\]|\\[^n])*+)"""
+    ),
+}
+_URL_PASSWORD = re.compile(r"""(://[^\s:/@"]{1,256}+:)[^\s@/"\\]{1,256}+(?=@)""")
+
+
+class PatternRedactor:
+    """Users' patterns. They run on lines, before those are parsed, so that events are clean too."""
+
+    def __init__(self, settings: Redact, stats: Stats) -> None:
+        self.patterns = [compile_pattern(pattern) for pattern in settings.patterns]
+        self._stats = stats
+
+    def apply(self, line: str) -> str:
+        try:
+            for pattern in self.patterns:
+                line = pattern.sub(self._replace, line, timeout=time_allowed(line))
+        except TimeoutError:
+            self._stats.limits_hit["pattern_time"] += 1
+            return f"{REDACTED} (a redaction pattern ran out of time on this line)"
+        return line
+
+    def _replace(self, found: regex.Match[str]) -> str:
+        """Hides the group `secret`, or all of the match if there is none."""
+        group = "secret" if found.groupdict().get("secret") is not None else 0
+        if not found[group]:
+            return found[0]
+        self._stats.redactions += 1
+        return (
+            found.string[found.start() : found.start(group)]
+            + REDACTED
+            + found.string[found.end(group) : found.end()]
+        )
+
+
+class LaunchContextRedactor:
+    """Spark prints each executor's environment and command line, and before 3.5 hides nothing in them."""
+
+    def __init__(self, stats: Stats) -> None:
+        self._stats = stats
+        self._inside = False  # A pause can cut the record short, and its rest then has no header.
+
+    def apply(self, batch: Batch) -> None:
+        texts, heads, _ = batch
+        for index, text in enumerate(texts):
+            self._inside = "executor launch context" in text or (self._inside and not heads[index][0])
+            if self._inside:
+                texts[index] = self._redact(text)
+
+    def _redact(self, text: str) -> str:
+        in_json = text.startswith("{")
+        for pattern in (_ENVIRONMENT[in_json], _OPTION[in_json]):
+            text = self._hide_values(pattern, text)
+        text, count = _URL_PASSWORD.subn(rf"\1{REDACTED}", text)
+        self._stats.redactions += count
+        return text
+
+    def _hide_values(self, pattern: re.Pattern[str], text: str) -> str:
+        kept, done = [], 0
+        for key in re.finditer(_KEY, text):
+            # Keys are looked at one by one, since a harmless key's value can hold a secret one.
+            if key.start() < done or not _SECRET_KEY.search(key[0]):
+                continue
+            found = pattern.match(text, key.start())
+            if (
+                found
+                and found["value"]
+                and (text[key.end()] != " " or "->" in found[0] or key[0][:2] == "--")
+            ):
+                kept += [text[done : found.start("value")], REDACTED]
+                done = found.end()
+                self._stats.redactions += 1
+        return "".join([*kept, text[done:]])
