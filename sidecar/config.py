@@ -64,6 +64,7 @@ class Config(Section):
     notices: bool = True
     scheduler: str | list[str] = ""
     timezone: Text | None = None
+    yarn_calculator: Literal["default", "dominant"] = "default"
     output: Text | None = None
     output_format: OutputFormat = "text"
     events: Text | None = None
