@@ -1,0 +1,93 @@
+"""Finds the jobs that Volcano never tries, of which -v=3 shows only the pods.
+
+No line joins such a pod to its job, so a stand-in waits under the stem of the pod's name until one does.
+"""
+
+import re
+
+from sidecar.adapters.base import Adapter
+from sidecar.core.record import Record
+
+_MOST_STEMS = 16  # For one job.
+_RANDOM = "[bcdfghjklmnpqrstvwxz2456789]{5}"  # What Kubernetes appends to a generated name.
+_POD_SUFFIX = re.compile(rf"(?:-(?:\d++|launcher|head))?-{_RANDOM}$|(?:-[^-/]++)?-\d++$|-launcher$")
+_JOB_SUFFIX = re.compile(r"-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+
+
+def stem_of(pod: str) -> str:
+    """`ml/train` for `ml/train-worker-0`."""
+    return _POD_SUFFIX.sub("", pod, count=1)
+
+
+class Roster:
+    def __init__(self, adapter: Adapter) -> None:
+        self._tracker = adapter.tracker
+        self._owners = adapter.table("owners")  # A stem's job.
+        self._stems = adapter.table("stems")  # A job's stems.
+        self._pods = adapter.table("pods")  # The pods that stand-ins wait for.
+        self._sizes = adapter.table("stand-ins")  # How many of them each has.
+        self._vouched = adapter.table("vouched")  # Stand-ins whose end the log is sure to show.
+
+    def pod_waits(self, record: Record, pod: str) -> None:
+        stem = stem_of(pod)
+        if stem in self._owners:
+            return
+        if not self._tracker.mention(stem):
+            self._tracker.arrive(record, stem)
+        if pod not in self._pods:
+            self._pods[pod] = True
+            self._sizes[stem] = self._sizes.get(stem, 0) + 1
+        self._vouched[stem] = True
+
+    def pod_left(self, pod: str) -> None:
+        """It was deleted, or placed outside any attempt."""
+        stem = stem_of(pod)
+        left = self._sizes.get(stem, 0) - bool(self._pods.pop(pod, None))
+        if left > 0:
+            self._sizes[stem] = left
+        else:
+            self._dismiss(stem)
+
+    def job_named(self, record: Record, job: str, queue: str | None) -> None:
+        if job not in self._stems:
+            self._join(record, _JOB_SUFFIX.sub("", job), job, queue)
+
+    def pod_named(self, record: Record, pod: str, job: str, queue: str | None) -> None:
+        self._pods.pop(pod, None)
+        self._join(record, stem_of(pod), job, queue)
+
+    def job_left(self, job: str) -> None:
+        for stem in self._stems.pop(job, ()):
+            if self._owners.get(stem) == job:
+                del self._owners[stem]
+        self._dismiss(_JOB_SUFFIX.sub("", job))
+
+    def refresh(self) -> None:
+        for stem in self._vouched:
+            self._tracker.mention(stem)
+
+    def restarted(self) -> None:
+        """Pods may have been deleted while the scheduler was down, so the stand-ins are left to expire."""
+        self._vouched.clear()
+
+    def _join(self, record: Record, stem: str, job: str, queue: str | None) -> None:
+        if self._owners.get(stem) == job:
+            return
+        stems = self._stems.get(job, [])
+        if stem in stems or len(stems) < _MOST_STEMS:
+            self._owners[stem] = job
+            self._stems[job] = stems if stem in stems else [*stems, stem]
+        since = self._dismiss(stem, remove=stem != job)
+        if since is not None and not self._tracker.find(job):
+            self._tracker.arrive(record, job, queue)
+            self._tracker.queued[job].since = since
+
+    def _dismiss(self, stem: str, *, remove: bool = True) -> float | None:
+        """Since when the stand-in waited, if one is removed. Another source may have added it."""
+        self._sizes.pop(stem, None)
+        self._vouched.pop(stem, None)
+        waiter = self._tracker.queued.get(stem)
+        if not remove or waiter is None or waiter.queue is not None:
+            return None
+        self._tracker.remove(stem)
+        return waiter.since
