@@ -37,6 +37,7 @@ def build_parser() -> Parser:
 
     run = command("run", "clean a live log, and serve metrics")
     run.add_argument("command", nargs="*", metavar="-- COMMAND", help="run this and read its output")
+    _add_source_flags(run)
     _add_reading_flags(run)
     _add_writing_flags(run)
     _add_serving_flags(run)
@@ -55,6 +56,23 @@ def build_parser() -> Parser:
     _add_writing_flags(demo)
     _add_serving_flags(demo)
     return parser
+
+
+def _add_source_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "sources", "stdin, unless one is named; each may be repeated"
+    ).add_argument
+    add("--follow", metavar="GLOB", action="append", help="files, across rotation; quote the pattern")
+    add("--journal", metavar="UNIT", action="append", help="a systemd unit's journal")
+    add("--pod", metavar="NAMESPACE/NAME[/CONTAINER]", action="append", help="through the Kubernetes API")
+    add("--pod-selector", metavar="NAMESPACE/SELECTOR", action="append", help="every pod with these labels")
+    add = parser.add_argument_group("how sources are read").add_argument
+    add("--state-dir", metavar="PATH", help="keep positions, waits and the spool here, across restarts")
+    add("--start-at", metavar="beginning|end", help="with no saved position (default: beginning)")
+    add("--container", metavar="NAME", help="of pods that have several")
+    add("--kube-server", metavar="URL", help="default: the cluster that we run in")
+    add("--kube-token-file", metavar="PATH", help="default: the service account's")
+    add("--kube-ca-file", metavar="PATH", help="default: the service account's")
 
 
 def _add_reading_flags(parser: argparse.ArgumentParser) -> None:

@@ -24,6 +24,8 @@ class Limits(Section):
     series: Annotated[int, Meta(ge=200)] = 5000
     notices: Count = 5000
     spool_bytes: Annotated[int, Meta(ge=65_536)] = 256 * 1024 * 1024
+    files: Count = 2000
+    pods: Count = 50
 
 
 class Sample(Section):
@@ -57,6 +59,31 @@ class Redact(Section):
     patterns: list[Text] = field(default_factory=list)
 
 
+class SinkSettings(Section):
+    type: Literal["stdout", "file", "loki", "otlp"]
+    name: Text | None = None
+    level: LevelName | None = None
+    format: OutputFormat | None = None
+    path: Text | None = None
+    rotate_bytes: Annotated[int, Meta(ge=1024)] | None = None
+    rotate_keep: Annotated[int, Meta(ge=1, le=1000)] = 5
+    url: Text | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    tenant: Text | None = None
+    structured_metadata: bool = False
+    username: Text | None = None
+    password_file: Text | None = None
+    password_env: Text | None = None
+    token_file: Text | None = None
+    token_env: Text | None = None
+    ca_file: Text | None = None
+    cert_file: Text | None = None
+    key_file: Text | None = None
+    gzip: bool = True
+    timeout: Seconds = 30.0
+
+
 class Config(Section):
     level: LevelName = "info"
     window: Seconds = 60.0
@@ -65,6 +92,18 @@ class Config(Section):
     scheduler: str | list[str] = ""
     timezone: Text | None = None
     yarn_calculator: Literal["default", "dominant"] = "default"
+    follow: Text | list[Text] = field(default_factory=list)
+    journal: Text | list[Text] = field(default_factory=list)
+    journal_directory: Text | None = None
+    pod: Text | list[Text] = field(default_factory=list)
+    pod_selector: Text | list[Text] = field(default_factory=list)
+    container: Text | None = None
+    kube_server: Text | None = None
+    kube_token_file: Text | None = None
+    kube_ca_file: Text | None = None
+    pod_idle_timeout: Seconds = 300.0
+    start_at: Literal["beginning", "end"] = "beginning"
+    state_dir: Text | None = None
     output: Text | None = None
     output_format: OutputFormat = "text"
     events: Text | None = None
@@ -77,12 +116,17 @@ class Config(Section):
     limits: Limits = field(default_factory=Limits)
     redact: Redact = field(default_factory=Redact)
     rules: list[UserRule] = field(default_factory=list)
+    sinks: list[SinkSettings] = field(default_factory=list)
 
     @property
     def schedulers(self) -> list[str]:
         """The schedulers to look for. Empty means all."""
         names = self.scheduler if isinstance(self.scheduler, str) else ",".join(self.scheduler)
         return [name.strip() for name in names.split(",") if name.strip()]
+
+
+def as_list(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else list(dict.fromkeys(value))
 
 
 def split_address(address: str) -> tuple[str, int]:

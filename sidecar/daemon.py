@@ -14,7 +14,7 @@ from sidecar.core.reader import Reader
 from sidecar.diagnostics import Diagnostics
 from sidecar.errors import Failure, describe
 from sidecar.sinks.outlets import Outlets
-from sidecar.sources.base import Source
+from sidecar.sources.base import Source, T
 from sidecar.sources.command import FORWARDED_SIGNALS, Command
 from sidecar.threads import Worker
 from sidecar.waiting import pause
@@ -40,11 +40,21 @@ class Daemon:
         self._next_tick: asyncio.TimerHandle | None = None
         self._idle = True
         self.pipeline = Pipeline(config, self._wall(), events=bool(config.events))
+        self.stats = self.pipeline.stats
         self.outlets = Outlets(config, self.warn)
         self.outlets.may_drop = config.when_full == "drop" and not all(s.can_wait for s in sources)
 
-    def open(self, name: str) -> Reader:
+    def open(self, name: str, *, stamped: bool = False) -> Reader:
         return self.pipeline.open(name)
+
+    def suspend(self, reader: Reader) -> None:
+        self.close(reader)
+
+    def positions(self, prefix: str, kind: type[T]) -> dict[str, T]:
+        return {}
+
+    def remember(self, key: str, position: object) -> None:
+        pass
 
     def feed(self, reader: Reader, data: bytes) -> None:
         self.pipeline.advance(self._wall())

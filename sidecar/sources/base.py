@@ -2,21 +2,39 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from sidecar.config import Config
 from sidecar.core.reader import Reader
+from sidecar.core.stats import Stats
+
+T = TypeVar("T")
 
 
 class Intake(Protocol):
     config: Config
-    stopping: asyncio.Event  # Once set, a source reads what is left and returns.
+    stats: Stats
+    stopping: asyncio.Event  # Once set, a source reads what is left, within half of `shutdown_timeout`.
 
-    def open(self, name: str) -> Reader: ...
+    def open(self, name: str, *, stamped: bool = False) -> Reader:
+        """In a `stamped` source each line starts with an RFC 3339 time and a space."""
 
     def feed(self, reader: Reader, data: bytes) -> None: ...
 
-    def close(self, reader: Reader) -> None: ...
+    def close(self, reader: Reader) -> None:
+        """This input has ended for good."""
+
+    def suspend(self, reader: Reader) -> None:
+        """We are stopping, and this input will be read on from its position."""
+
+    def positions(self, prefix: str, kind: type[T]) -> dict[str, T]:
+        """The saved positions whose keys start so."""
+
+    def remember(self, key: str, position: object) -> None:
+        """Saves a position together with all that was fed, so nothing may be awaited since `feed`.
+
+        It is encoded by msgspec at the next checkpoint. None forgets the key.
+        """
 
     async def room(self) -> None:
         """Waits while a sink's spool is nearly full."""
@@ -27,6 +45,10 @@ class Intake(Protocol):
 class Source(ABC):
     name: str
     can_wait = False  # True if the writer is not held up when we stop reading.
+    # For the metrics.
+    up = True  # False while there is nothing that can be read.
+    errors = 0
+    gaps = 0  # Times that lines may have been lost before we could read them.
 
     @abstractmethod
     async def run(self, intake: Intake) -> None: ...
