@@ -29,7 +29,7 @@ FIXTURES = Path(__file__).parent.parent / "tests/fixtures"
 def messages_of(path: str) -> list[str]:
     lines = b"".join(files.read_chunks(path)).decode(errors="replace").splitlines()
     assembler = Assembler(Config().limits.record_bytes, Stats())
-    texts = assembler.feed(lines, [""] * len(lines))[0] + assembler.flush()[0]
+    texts = assembler.feed(lines, [""] * len(lines), assembler.scan(lines))[0] + assembler.flush()[0]
     firsts = (text.partition("\n")[0] for text in texts)
     return [identify(line)[0].message(line).partition("\n")[0] for line in firsts]
 

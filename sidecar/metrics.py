@@ -13,7 +13,18 @@ from sidecar.exposition import Exposition, by, labels
 
 _Q = ("scheduler", "workload_namespace", "queue")
 _W = (*_Q, "resource", "cause")
-_LIMITS = ("record_bytes", "workloads", "templates", "series", "notices", "adapter_table", "pattern_time")
+_LIMITS = (
+    "record_bytes",
+    "workloads",
+    "templates",
+    "series",
+    "notices",
+    "adapter_table",
+    "pattern_time",
+    "writers",
+    "files",
+    "pods",
+)
 
 
 class Ages:

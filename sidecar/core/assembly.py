@@ -30,12 +30,15 @@ class Assembler:
             len(self.held) > 1 or self._dialect is PANIC or self.held[0].endswith(("=<", ":", ": "))
         )
 
-    def feed(self, lines: list[str], stamps: list[str]) -> Batch:
+    def scan(self, lines: list[str]) -> list[Head | None]:
+        return self._expected.scan(lines)
+
+    def feed(self, lines: list[str], stamps: list[str], heads: list[Head | None]) -> Batch:
+        """`heads` is what `scan` has just given."""
         expected = self._expected
-        heads = expected.scan(lines)
         batch: Batch = ([], [], [])
         start = 0
-        for index in _positions_of_none(heads):
+        for index in positions_of_none(heads):
             if start < index:
                 self._take_run(expected, lines[start:index], heads[start:index], stamps[start:index], batch)
             self._take_stray(lines[index], stamps[index], batch)
@@ -97,5 +100,5 @@ class Assembler:
         self.held, self._dropped = [], 0
 
 
-def _positions_of_none(heads: list[Head | None]) -> list[int]:
+def positions_of_none(heads: list[Head | None]) -> list[int]:
     return [] if all(heads) else [index for index, head in enumerate(heads) if head is None]

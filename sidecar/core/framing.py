@@ -8,6 +8,7 @@ from sidecar.core.text import cut_mark
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*+[mK]")
 _CARRIAGE_RETURNS = re.compile(r"(?<!\r)\r++$", re.MULTILINE)
 _REPLACEMENT = "\ufffd"
+_BAD_BYTE = re.compile("[\udc80-\udcff]")
 _NOT_UTF8 = (
     "holds bytes that are not UTF-8, which become U+FFFD; if it is compressed or UTF-16, convert it first"
 )
@@ -28,11 +29,12 @@ def clean(text: str) -> str:
 class Framer:
     def __init__(self, source: str, most_bytes: int, stats: Stats) -> None:
         self._source = source
-        self._most = most_bytes
+        self.most_bytes = most_bytes
         self._stats = stats
         self._warned: set[str] = set()
         self.tail = bytearray()  # The line that has no end yet, up to the cap and one byte more.
         self.excess = 0  # What that line holds beyond `tail`.
+        self.damaged = False  # The last lines that were given need `repair`.
 
     def feed(self, data: bytes) -> list[str]:
         self._stats.input_bytes += len(data)
@@ -46,42 +48,48 @@ class Framer:
         self._hold(data[:first])
         head, middle = self._take_tail(), data[first:last]
         self._hold(data[last + 1 :])
-        if len(middle) > self._most:
-            middle = b"\n".join(self._cut(line, 0) for line in middle.split(b"\n"))
-        return self._decode(head + middle)
+        if len(middle) > self.most_bytes:
+            middle = b"\n".join(self.cut(line, 0) for line in middle.split(b"\n"))
+        return self._lines(head + middle)
 
     def flush(self) -> list[str]:
         """Ends the unterminated line, if there is one."""
-        return self._decode(self._take_tail()) if self.tail else []
+        return self._lines(self._take_tail()) if self.tail else []
 
     def _hold(self, data: bytes) -> None:
-        room = self._most + 1 - len(self.tail)
+        room = self.most_bytes + 1 - len(self.tail)
         self.tail += data[:room]
         self.excess += max(len(data) - room, 0)
 
     def _take_tail(self) -> bytes:
-        line = self._cut(bytes(self.tail), self.excess)
+        line = self.cut(bytes(self.tail), self.excess)
         self.tail.clear()
         self.excess = 0
         return line
 
-    def _cut(self, line: bytes, excess: int) -> bytes:
-        if len(line) <= self._most:
+    def cut(self, line: bytes, excess: int) -> bytes:
+        if len(line) <= self.most_bytes:
             return line
         self._stats.limits_hit["record_bytes"] += 1
-        end = self._most
-        while end > self._most - 3 and line[end] & 0xC0 == 0x80:  # Not inside a character.
+        end = self.most_bytes
+        while end > self.most_bytes - 3 and line[end] & 0xC0 == 0x80:  # Not inside a character.
             end -= 1
         return line[:end] + cut_mark(len(line) + excess - end).encode()
 
-    def _decode(self, block: bytes) -> list[str]:
-        text = block.decode("utf-8", "replace")
-        if _REPLACEMENT in text and (
-            invalid := text.count(_REPLACEMENT) - block.count(_REPLACEMENT.encode())
-        ):
+    def decode(self, line: bytes) -> str:
+        text = line.decode("utf-8", "replace")
+        if invalid := text.count(_REPLACEMENT) - line.count(_REPLACEMENT.encode()):
             self._stats.invalid_sequences += invalid
             self._warn_once(_NOT_UTF8)
-        text = clean(text)
+        return text
+
+    def repair(self, line: str) -> str:
+        return line if line.isascii() else self.decode(line.encode(errors="surrogateescape"))
+
+    def _lines(self, block: bytes) -> list[str]:
+        # Bad bytes are kept for now: they may be halves of a character that a runtime split.
+        text = clean(block.decode("utf-8", "surrogateescape"))
+        self.damaged = not text.isascii() and _BAD_BYTE.search(text) is not None
         if "\r" in text:
             self._warn_once(_LONE_RETURNS)
         lines = text.split("\n")

@@ -71,7 +71,7 @@ class Record:
     @property
     def time(self) -> float | None:
         if self.stamp and not self.site.zoned and (time := wrapping_time(self.stamp)) is not None:
-            return time
+            return time if self.stamp[19:20] == "." else time + self.site.dialect.fraction(self.text)
         return None if self.second is None else self.second + self.site.dialect.fraction(self.text)
 
     @property
