@@ -3,6 +3,8 @@
 import pytest
 
 from sidecar.adapters import kube_scheduler
+from sidecar.core.events import CAPACITY, GONE, SCHEDULED, shortage
+from sidecar.core.record import Record
 from tests.helpers import START, Core, bound, klog, no_fit
 
 GPU = "nvidia.com/gpu"
@@ -153,3 +155,63 @@ def test_a_wait_that_begins_on_a_wild_stamp_gets_a_sane_age(wild, place):
 
 def test_a_wait_of_days_is_believed():
     assert Core().run(no_fit("a/b"), bound("a/b", 4 * 86_400)).messages("notice")[-1].endswith("after 4d0h")
+
+
+CPU = shortage(CAPACITY, ["cpu"])
+
+
+def by_hand(*lines):
+    """A core that has read the lines and reached second 30, its tracker, and a record of that second."""
+    core = Core().feed(*lines, klog("tick", 30)).wait(1)
+    site = next(iter(core.readers["test"].stream.sites.values()))
+    record = Record(site, klog("tick", 30), START.timestamp() + 30, "")
+    return core, core.pipeline.trackers["kube-scheduler"], record
+
+
+def test_a_renamed_waiter_keeps_its_age_and_is_announced_under_the_new_name():
+    core, tracker, _ = by_hand(no_fit("a/old"))
+    tracker.rename("a/old", "b/new")
+    assert core.metrics.by("short_workloads", "workload_namespace") == {"b": 1}
+    core.run(no_fit("b/new", at=40))
+    assert (core.metrics("oldest_shortage_seconds"), core.metrics("shortages_started_total")) == (40, 1)
+    assert [o["workload"] for o in core.objects("notice")] == ["a/old", "b/new"]
+
+
+def test_renaming_onto_a_waiter_leaves_one():
+    core, tracker, _ = by_hand(no_fit("a/old"), no_fit("a/new"))
+    tracker.rename("a/old", "a/new")
+    assert (list(tracker.failed), core.metrics("waiting_workloads")) == (["a/new"], 1)
+
+
+def test_a_requeued_waiter_keeps_its_age_and_its_end_is_told():
+    core, tracker, record = by_hand(no_fit("a/b"))
+    tracker.requeue(record, "a/b")
+    assert core.metrics.by("waiting_workloads", "state") == {"queued": 1}
+    assert not core.metrics("short_workloads")
+    assert core.run(bound("a/b", 50)).messages("notice")[1:] == ["a/b was scheduled on worker-1 after 50.0s"]
+
+
+@pytest.mark.parametrize(("kind", "told"), [(SCHEDULED, "was scheduled"), (GONE, "is gone")])
+def test_marking_and_ending_give_notices_and_no_events(kind, told):
+    core, tracker, record = by_hand()
+    tracker.mark(record, "a/b", CPU)
+    assert core.metrics("short_workloads") == 1
+    tracker.end(record, kind, "a/b")
+    assert core.finish().messages("notice") == ["a/b is waiting: Insufficient cpu", f"a/b {told} after 0.0s"]
+    assert (core.events(), len(tracker)) == ([], 0)
+
+
+def test_a_failure_can_name_a_workload_that_does_not_wait():
+    core, tracker, record = by_hand()
+    for _ in range(2):
+        tracker.fail(record, "a/b", CPU, waits=False)
+    assert core.finish().messages("notice") == ["a/b had a failed attempt: Insufficient cpu"]
+    assert ([e["workload"] for e in core.events()], len(tracker)) == (["a/b", "a/b"], 0)
+
+
+@pytest.mark.parametrize(("stale_after", "left"), [(3 * 86_400, 1), (86_400, 0)])
+def test_a_queued_waiter_lasts_as_long_as_a_failed_one(stale_after, left):
+    work = [bound("a/other", hour * 3600) for hour in range(48)]
+    core = Core(stale_after={"kube-scheduler": stale_after})
+    core.run(klog('"Add event for unscheduled pod" pod="a/b"'), *work)
+    assert len(core.pipeline.trackers["kube-scheduler"]) == left

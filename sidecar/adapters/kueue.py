@@ -179,12 +179,12 @@ class Kueue(Adapter):
 
     def _fail(self, record: Record, workload: str, reason: Reason) -> None:
         record.variant = reason.variant
-        self.tracker.fail(record, workload, reason, self._queues.get(workload))
         ending = self._just_ended(record, workload)
         if not ending:
             self._waits_again(workload)
-        elif workload not in self._unconfirmed:  # A late event: the attempt counts, but the wait is over.
-            self._end_uncounted(record, workload, ending)
+        # A late event counts, but the wait is over.
+        waits = not ending or workload in self._unconfirmed
+        self.tracker.fail(record, workload, reason, self._queues.get(workload), waits=waits)
 
     def _leave(self, record: Record, kind: str, workload: str) -> None:
         self._unconfirmed.pop(workload, None)
@@ -213,8 +213,5 @@ class Kueue(Adapter):
             self._end_uncounted(record, workload, SCHEDULED)
 
     def _end_uncounted(self, record: Record, workload: str, kind: str) -> None:
-        """Ends a wait with its notice. The event, if there is one, belongs to another line."""
         self._unconfirmed.pop(workload, None)
-        if waiter := self.tracker.remove(workload):
-            waited = max(self.tracker._now(record) - waiter.since, 0)
-            self.tracker._shared.notices.ended(record, waiter, kind, None, waited)
+        self.tracker.end(record, kind, workload)

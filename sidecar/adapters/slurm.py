@@ -48,7 +48,7 @@ def _on_job(rest: str, **options: Any) -> Callable[[H], H]:
 class Slurm(Adapter):
     name = "slurm"
     dialects = ("slurm",)
-    stale_after = 86_400  # Many waiting jobs are not mentioned again until they start.
+    stale_after = 7 * 86_400  # Many waiting jobs are not mentioned again until they start.
     orders = (BY_ATTEMPT, BY_PLACEMENT, BY_ARRIVAL)
     rules = (
         *keep(
@@ -324,13 +324,12 @@ class Slurm(Adapter):
         if known and known != job and "_" in job:
             job = match["base"] + "_*"  # The remainder goes by its next task's name while that is tried.
         if not self._still_waits(record, job, match):
-            if reason.cause:  # The shortage was real, so it counts, but the job does not come back.
-                self.tracker.fail(record, None, reason, queue)
+            self.tracker.fail(record, job, reason, queue, waits=False)
             return
         if known is None:
             self._unconfirmed = (job, record.second)
         elif known != job and job != match["base"]:
-            self._rename(known, job, afresh=True)
+            self.tracker.rename(known, job)
             self._note_part(job, match["base"])
         else:
             job = known
@@ -403,19 +402,7 @@ class Slurm(Adapter):
             if not self._history.is_late(base, record):
                 self._history.note(base, state, record)
             for name in filter(self.tracker.find, (f"{base}_*", base)):
-                if self.tracker.find(job):
-                    self.tracker.remove(name)
-                else:
-                    self._rename(name, job, afresh=False)
-
-    def _rename(self, old: str, new: str, *, afresh: bool) -> None:
-        """Keeps its age. It is out of the gauges until the caller has it fail (`afresh`) or leave."""
-        table = self.tracker.failed if old in self.tracker.failed else self.tracker.queued
-        waiter = table[new] = table.pop(old)
-        waiter.unfile()
-        waiter.workload = new
-        if afresh:
-            waiter.reason = waiter.announced = None
+                self.tracker.rename(name, job)
 
     def _note_part(self, job: str, base: str) -> None:
         """Cancelling a job cancels its tasks and components, with no line for them at info."""

@@ -186,7 +186,7 @@ class Spark(Adapter):
     @on(f"User class threw exception{_LATER}{_ABORT}")
     def aborted(self, record: Record, match: Match[str]) -> None:
         if self._is_news(record, match["tasks"]):
-            self.tracker.fail(record, self._own.get("app"), _EXCLUDED, final=True)
+            self.tracker.fail(record, self._own.get("app"), _EXCLUDED, waits=False)
 
     @on(rf"Job (?P<job>{_NUMBER}) failed", passive=True, caller="DAGScheduler$")
     @on(rf"Removed TaskSet (?P<stage>{_NUMBER})\.", passive=True)
@@ -268,7 +268,7 @@ class Spark(Adapter):
     def launch_failed(self, record: Record, match: Match[str]) -> None:
         app = self._adopt(f"application_{match['serial']}")
         self._release(app, match["container"])
-        self.tracker.fail(record, app, _LAUNCH_FAILED, final=bool(self._executors.get(app)))
+        self.tracker.fail(record, app, _LAUNCH_FAILED, waits=not self._executors.get(app))
 
     @on(rf"Completed container {_CONTAINER}", passive=True, caller="YarnAllocator$")
     def container_ended(self, record: Record, match: Match[str]) -> None:
@@ -312,8 +312,7 @@ class Spark(Adapter):
             record.variant = reason.variant
             self.tracker.fail(record, app, reason, queue)
         elif app and app in self.tracker.failed and "Application is Activated" in text:
-            self.tracker.remove(app)
-            self.tracker.arrive(record, app, queue)
+            self.tracker.requeue(record, app, queue)
 
     @on("Verifying our application has not requested more than the maximum memory", passive=True)
     def verifying(self, record: Record, match: Match[str]) -> None:

@@ -356,9 +356,12 @@ class Volcano(Adapter):
             return
         if committed and block.bindings:
             self.tracker.leave(record, SCHEDULED, block.job, block.queue, node=block.node)
-        elif self._report(record, block, running=committed):
+        elif committed:  # The job runs. Further pods of it may have failed to fit.
+            self.tracker.end(record, SCHEDULED, block.job)
+            self._report(record, block, running=True)
+        elif self._report(record, block, running=False):
             return
-        elif committed or (block.idle and block.job in self.tracker.queued):
+        elif block.idle and block.job in self.tracker.queued:
             self.tracker.remove(block.job)
         elif not block.idle:
             self._keep_waiting(record, block.job, block.queue)
@@ -367,13 +370,15 @@ class Volcano(Adapter):
         """Whether the block failed."""
         if not block.reported and (reason := block.reason(running=running)):
             block.reported = True
-            self._fail(record, block.job, reason, block.queue)
+            self._fail(record, block.job, reason, block.queue, waits=not running)
         return block.reported
 
-    def _fail(self, record: Record, job: str, reason: Reason, queue: str | None = None) -> None:
+    def _fail(
+        self, record: Record, job: str, reason: Reason, queue: str | None = None, *, waits: bool = True
+    ) -> None:
         if not self._is_deleted(job):
             self._roster.job_named(record, job, queue)
-            self.tracker.fail(record, job, reason, queue)
+            self.tracker.fail(record, job, reason, queue, waits=waits)
 
     def _fail_unnamed(self, record: Record, name: str) -> None:
         self.tracker.fail(

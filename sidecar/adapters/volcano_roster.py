@@ -77,17 +77,23 @@ class Roster:
         if stem in stems or len(stems) < _MOST_STEMS:
             self._owners[stem] = job
             self._stems[job] = stems if stem in stems else [*stems, stem]
-        since = self._dismiss(stem, remove=stem != job)
-        if since is not None and not self._tracker.find(job):
-            self._tracker.arrive(record, job, queue)
-            self._tracker.queued[job].since = since
+        self._forget(stem)
+        if stem != job and self._stands_in(stem):
+            known = self._tracker.find(job)
+            self._tracker.rename(stem, job)
+            if not known:
+                self._tracker.arrive(record, job, queue)
 
-    def _dismiss(self, stem: str, *, remove: bool = True) -> float | None:
-        """Since when the stand-in waited, if one is removed. Another source may have added it."""
+    def _dismiss(self, stem: str) -> None:
+        self._forget(stem)
+        if self._stands_in(stem):
+            self._tracker.remove(stem)
+
+    def _forget(self, stem: str) -> None:
         self._sizes.pop(stem, None)
         self._vouched.pop(stem, None)
+
+    def _stands_in(self, stem: str) -> bool:
+        """Asks the tracker, as another source may have added it."""
         waiter = self._tracker.queued.get(stem)
-        if not remove or waiter is None or waiter.queue is not None:
-            return None
-        self._tracker.remove(stem)
-        return waiter.since
+        return waiter is not None and waiter.queue is None

@@ -119,7 +119,7 @@ class Yarn(Adapter):
         super().__init__(context)
         self._dominant = context.config.yarn_calculator == "dominant"
         self._queues = self.table("queues")
-        self._running = self.table("running")  # Each with the last failure told under its name.
+        self._running = self.table("running")  # One that runs and wants more is no waiter.
         self._placed = self.table("placed", 10_000, lossy=True)
         self._rejected = self.table("rejected", 1000, lossy=True)
         self._own = self.table("own")  # The application whose master writes this log.
@@ -348,8 +348,7 @@ class Yarn(Adapter):
         self._learn_queue(app, match["queue"])
         waiter = self.tracker.mention(app)
         if waiter and waiter.reason:
-            self.tracker.remove(app)
-            self.tracker.arrive(record, app, self._queues[app])
+            self.tracker.requeue(record, app, self._queues.get(app))
 
     @on(rf"{_ATTEMPT} State change from SUBMITTED to SCHEDULED", passive=True)
     @on(rf"{_APP} State change from RUNNING to ACCEPTED", passive=True)
@@ -475,12 +474,8 @@ class Yarn(Adapter):
                 self.flush()
 
     def _schedule(self, record: Record, app: str, node: str | None = None) -> None:
-        self._runs(app)
+        self._running[app] = True
         self.tracker.leave(record, SCHEDULED, app, self._queues.get(app), node=node)
-
-    def _runs(self, app: str) -> None:
-        if app not in self._running:
-            self._running[app] = [None, None]
 
     def _learn_queue(self, app: str, queue: str | None) -> None:
         if queue and app not in self._queues:
@@ -494,7 +489,7 @@ class Yarn(Adapter):
 
     def _master_fails(self, record: Record, app: str | None, reason: Reason, node: str | None = None) -> None:
         if app:
-            self._runs(app)
+            self._running[app] = True
         self._fail(record, app, reason, node=node)
 
     def _reject(self, record: Record, app: str | None, reason: Reason, queue: str | None = None) -> None:
@@ -516,20 +511,9 @@ class Yarn(Adapter):
             self.flush()
         self._note_level(record)
         record.variant = reason.variant
-        if app is None:
-            self.tracker.fail(record, None, reason, queue, node=node, partition=partition or None)
-            return
-        queue = queue or self._queues.get(app)
-        told = self._running.get(app)
-        if told is None:
-            self.tracker.fail(record, app, reason, queue, node=node)
-        elif told[0] == reason.signature and _seconds(told[1], record) < self.context.config.window:
-            self.tracker.fail(record, None, reason, queue, node=node)
-        else:
-            # It runs and wants more, so it is no waiter. Each named failure gives a notice: one a window.
-            self._running[app] = [reason.signature, record.second]
-            self.tracker.fail(record, app, reason, queue, node=node)
-            self.tracker.remove(app)
+        queue = queue or self._queues.get(app or "")
+        waits = app not in self._running
+        self.tracker.fail(record, app, reason, queue, waits=waits, node=node, partition=partition or None)
 
     def _note_level(self, record: Record) -> None:
         if record.site.level <= DEBUG:

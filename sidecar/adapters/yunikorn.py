@@ -96,19 +96,22 @@ class YuniKorn(Adapter):
             self._ended[key] = True
             self._placed.pop(key, None)
             if (known := self._release(key)) and known != pod:
-                self._end_uncounted(record, known, GONE)
+                self.tracker.end(record, GONE, known)
             # If a successor already waits under this name, the event must not end that wait.
             workload = None if pod in self._owners else pod
             self.tracker.leave(record, GONE, workload, self._queues.get(application))
         elif state in ("Allocated", "Bound"):
             # Pods that already ran when YuniKorn started pass through here without a placement.
             if known := self._release(key):
-                self._end_uncounted(record, known, SCHEDULED)
+                self.tracker.end(record, SCHEDULED, known)
             self._placed[key] = pod
         elif key not in self._placed:
             before = self._asks.workload(key)
-            renamed = bool(before and before != pod and self.tracker.remove(before))
+            renamed = False
             if before != pod:
+                if before and self.tracker.find(before):
+                    self.tracker.rename(before, pod)
+                    renamed = True
                 self._release(key)
                 self._asks.add(key, application, pod)
             if state == "Scheduling" or renamed:
@@ -154,7 +157,7 @@ class YuniKorn(Adapter):
             self._queues[application] = queue
         if workload := self._waiting(_field(record, "allocationKey"), application):
             reason = shortage(CAPACITY, note=f"reserved node {_field(record, 'node')} has no room yet")
-            self.tracker._wait(record, workload, reason, queue)
+            self.tracker.mark(record, workload, reason, queue)
 
     @on("scheduler allocation processed")
     @on("scheduler replace placeholder processed")
@@ -217,10 +220,4 @@ class YuniKorn(Adapter):
     def _withdraw(self, record: Record, keys: list[str]) -> None:
         for key in keys:
             if workload := self._release(key):
-                self._end_uncounted(record, workload, GONE)
-
-    def _end_uncounted(self, record: Record, workload: str, kind: str) -> None:
-        """Ends a wait with its notice. The event, if there is one, belongs to another line."""
-        if waiter := self.tracker.remove(workload):
-            waited = max(self.tracker._now(record) - waiter.since, 0)
-            self.tracker._shared.notices.ended(record, waiter, kind, None, waited)
+                self.tracker.end(record, GONE, workload)

@@ -47,7 +47,7 @@ class Notices:
             self._changed[waiter] = None
 
     def ended(self, record: Record, waiter: Waiter, kind: str, node: str | None, waited: float) -> None:
-        if waiter.reason is None:
+        if waiter.reason is None and waiter.announced is None:
             return
         if kind == SCHEDULED:
             outcome = f"was scheduled on {node}" if node else "was scheduled"
@@ -70,7 +70,8 @@ class Notices:
         key = (scheduler, workload, queue, reason.signature)
         if key not in self._said:
             who = workload or (f"work in queue {queue}" if queue else "unnamed work")
-            text = f"{who} {'was rejected' if final else 'is waiting'}: {reason.text}"
+            verb = "was rejected" if final else "had a failed attempt" if workload else "is waiting"
+            text = f"{who} {verb}: {reason.text}"
             if self._send(record, WARNING, text, scheduler, workload):
                 self._said.add(key)
 

@@ -1,4 +1,4 @@
-"""Follows one scheduler's events to know who waits."""
+"""Follows one scheduler's events to know who waits. Only this module adds, changes and removes waiters."""
 
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ from sidecar.core.table import Table
 from sidecar.core.waiter import Waiter
 
 # A log that shows arrivals shows departures too, so a queued workload needs no retries to stay.
-QUEUED_STALE_SECONDS = 86_400
+LEAST_QUEUED_STALE_SECONDS = 86_400
 
 
 @dataclass(slots=True)
@@ -52,6 +52,7 @@ class Tracker:
         self.life = 0.0  # Seconds for which the scheduler was seen at work.
         self.life_seen_at: float | None = None
         self._stale_after = stale_after
+        self._queued_stale_after = max(stale_after, LEAST_QUEUED_STALE_SECONDS)
         self._shared = shared
         self._events = shared.events
 
@@ -73,6 +74,14 @@ class Tracker:
         self.mention(workload)
         self._count(QUEUED, record, workload, waiter.queue)
 
+    def requeue(self, record: Record, workload: str, queue: str | None = None) -> None:
+        """Its reason has lapsed, but it still waits, and keeps its age."""
+        workload = workload[:MOST_NAME_CHARS]
+        if waiter := self.failed.pop(workload, None):
+            self.queued[workload] = waiter
+            waiter.file(None, waiter.queue, self._now(record), self._shared.series)
+        self.arrive(record, workload, queue)
+
     def attempt(self, record: Record, workload: str, queue: str | None = None) -> None:
         """The scheduler is trying the workload."""
         workload, queue = workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
@@ -87,14 +96,19 @@ class Tracker:
         queue: str | None = None,
         *,
         final: bool = False,
+        waits: bool = True,
         node: str | None = None,
         partition: str | None = None,
     ) -> None:
-        """One attempt failed. A `final` failure is a rejection: the workload does not wait on."""
+        """One attempt failed. A `final` failure is a rejection: the workload does not wait on.
+
+        Unless it `waits`, the workload is only named, and no waiter is made or changed: it runs and
+        wants more, or the line was read after its wait had ended.
+        """
         shared = self._shared
         workload, queue = workload and workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
-        if workload is None or final:
-            waiter = self.remove(workload) if workload else None
+        if workload is None or final or not waits:
+            waiter = (self.remove if final else self.find)(workload) if workload else None
             queue = queue or (waiter.queue if waiter else None)
             labels = (self.scheduler, namespace_of(workload) or "", queue or "")
             shortages = [shared.series.shortage((*labels, r, reason.cause or "")) for r in reason.resources]
@@ -125,16 +139,40 @@ class Tracker:
     ) -> None:
         """The workload was `SCHEDULED`, or is `GONE`. It need not have been known to wait."""
         workload, queue = workload and workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
-        if waiter := workload and self.remove(workload):
-            now = self._now(record)
+        if waiter := workload and self.end(record, kind, workload, node=node):
             queue = queue or waiter.queue
+        self._count(kind, record, workload, queue, None, node, partition)
+        if kind == SCHEDULED:
+            self.order.placements.append(self.order.steps[-1])
+
+    def mark(self, record: Record, workload: str, reason: Reason, queue: str | None = None) -> None:
+        """As `fail`, with no event: another line counts the attempt."""
+        self._wait(record, workload[:MOST_NAME_CHARS], reason, queue and queue[:MOST_NAME_CHARS])
+
+    def end(self, record: Record, kind: str, workload: str, *, node: str | None = None) -> Waiter | None:
+        """As `leave`, with no event: if there is one, it belongs to another line."""
+        if waiter := self.remove(workload):
+            now = self._now(record)
             if kind == SCHEDULED and waiter.first_shortage is not None:
                 waited = max(now - waiter.first_shortage, 0)
                 self._shared.series.observe_wait(self.scheduler, waiter.last_bottleneck, waited)
             self._shared.notices.ended(record, waiter, kind, node, now - waiter.since)
-        self._count(kind, record, workload, queue, None, node, partition)
-        if kind == SCHEDULED:
-            self.order.placements.append(self.order.steps[-1])
+        return waiter
+
+    def rename(self, old: str, new: str) -> None:
+        """The wait goes on under another name. If that waits already, the old one is just dropped."""
+        new = new[:MOST_NAME_CHARS]
+        if old == new or (waiter := self.find(old)) is None:
+            return
+        if self.find(new):
+            self.remove(old)
+            return
+        table = self.failed if waiter.reason else self.queued
+        table[new] = table.pop(old)
+        waiter.mentioned = self.life
+        waiter.announced = None  # Readers know it only by the old name.
+        self._shared.notices.withdraw(waiter)
+        waiter.rename(new, self._shared.series)
 
     def mention(self, workload: str) -> Waiter | None:
         """Puts off the workload's expiry, with no event."""
@@ -161,7 +199,7 @@ class Tracker:
         if self.life_seen_at is not None:
             self.life += min(elapsed - self.life_seen_at, self._stale_after / 3)
         self.life_seen_at = elapsed
-        for table, patience in ((self.failed, self._stale_after), (self.queued, QUEUED_STALE_SECONDS)):
+        for table, patience in ((self.failed, self._stale_after), (self.queued, self._queued_stale_after)):
             while table and self.life - (oldest := next(iter(table.values()))).mentioned > patience:
                 self.leave(record, EXPIRED, oldest.workload)
 
@@ -176,14 +214,15 @@ class Tracker:
         if record.second and waiter.since > record.second + STEP_BACK_SECONDS:
             waiter.restart(self._now(record), self._shared.series)
         before, origin, queue = waiter.reason, record.site.origin, queue or waiter.queue
-        if before is reason and waiter.origin is origin and queue == waiter.queue:
+        in_place = waiter.origin is origin and queue == waiter.queue
+        if before is reason and in_place and waiter.announced is not None:
             return waiter
-        if before and waiter.origin is origin and queue == waiter.queue and _filed_alike(before, reason):
+        if before and in_place and _filed_alike(before, reason):
             waiter.reason = reason
         else:
             waiter.origin = origin
             waiter.file(reason, queue, self._now(record), self._shared.series)
-        if before is None or before.signature != reason.signature or waiter.announced is None:
+        if waiter.announced is None or reason.signature != (before.signature if before else waiter.announced):
             self._shared.notices.waiting(record, waiter)
         return waiter
 

@@ -43,9 +43,25 @@ class Waiter:
 
     def file(self, reason: Reason | None, queue: str | None, now: float, tables: SeriesTables) -> None:
         """Moves it to the series for this reason and queue. A resource it still lacks keeps its age."""
-        name, clock = self.workload, self.origin.clock
         before = self.short_since()
         self.unfile()
+        self._file(reason, queue, now, before, tables)
+
+    def rename(self, workload: str, tables: SeriesTables) -> None:
+        before = self.short_since()
+        self.unfile()
+        self.workload = workload
+        self._file(self.reason, self.queue, self.since, before, tables)
+
+    def _file(
+        self,
+        reason: Reason | None,
+        queue: str | None,
+        now: float,
+        before: dict[str, float],
+        tables: SeriesTables,
+    ) -> None:
+        name, clock = self.workload, self.origin.clock
         self.reason, self.queue = reason, queue
         labels = (self.scheduler, namespace_of(name) or "", queue or "")
         self._wait = tables.wait((*labels, self.state))

@@ -143,6 +143,11 @@ def test_who_waits(log, left):
     assert waiting(Core().run(*log)) == left
 
 
+def test_a_late_line_names_its_job():
+    core = Core().run(main(BACKFILL(1), 9), sched(SHORT(1), 5))
+    assert [e["workload"] for e in core.events("shortage")] == ["1"]
+
+
 def test_a_line_in_both_files_counts_once():
     queued = "_slurm_rpc_allocate_resources JobId=1 NodeList=(null) usec=1"
     log = [(queued, 0), (SHORT(1), 1), (SHORT(1), 5), (ALLOCATE(1), 9)]
@@ -191,11 +196,11 @@ def test_order_is_that_of_the_last_pass(name, length, jobs):
     assert [turn.workload for turn in turns] == jobs
 
 
-def test_only_a_job_unmentioned_for_a_day_of_passes_expires():
-    core = Core().feed(sched(SHORT(1)), sched(SHORT(2)))
-    core.feed(*(sched(SHORT(2), hour * 3600) for hour in range(1, 24)))
-    assert waiting(core) == {"1", "2"}
-    assert waiting(core.run(sched(PASS, 25 * 3600))) == {"2"}
+def test_only_a_job_unmentioned_for_a_week_of_passes_expires():
+    core = Core().feed(sched(SHORT(1)), sched(SHORT(2)), main(SUBMIT(3)))
+    core.feed(*(sched(SHORT(2), hour * 3600) for hour in range(1, 168)))
+    assert waiting(core) == {"1", "2", "3"}
+    assert waiting(core.run(sched(PASS, 169 * 3600))) == {"2"}
 
 
 def test_odd_input():

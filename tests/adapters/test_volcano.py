@@ -119,6 +119,11 @@ def test_what_is_deleted_in_a_session_does_not_come_back():
     assert waiting(core.run(*session(*failed("a")))) == {"ml/a": "shortage"}
 
 
+def test_a_running_job_whose_further_pods_fail_is_no_waiter():
+    core = Core().run(*session(opening("a"), failure("a-w-3"), COMMIT))
+    assert ([e["workload"] for e in core.events("shortage")], waiting(core)) == (["ml/a"], {})
+
+
 def test_a_job_seen_running_stops_waiting():
     assert waiting(Core().run(*session(*failed("a")), *session(opening("a", 0), COMMIT))) == {}
 

@@ -109,11 +109,16 @@ def test_who_waits(lines, waiting):
     assert Core().run(*map(info, [ACCEPTED, *lines])).metrics.by("waiting_workloads", "state") == waiting
 
 
-def test_a_running_application_is_named_once_a_window():
+def test_activation_keeps_the_age_of_the_wait():
+    core = Core().run(info(ACCEPTED), debug(AM_LIMIT, 5), info(ACTIVATED, 20), info(ASSIGNED, 30))
+    assert core.messages("notice")[-1] == f"{APP} was scheduled on n1:8041 after 30.0s"
+    assert core.metrics("wait_duration_seconds_sum", scheduler="yarn") == 25
+
+
+def test_a_running_application_is_named_always_and_noticed_once_a_window():
     core = Core().run(info(ACCEPTED), info(ALLOCATED), *(info(RESERVED, at) for at in (1, 2, 3, 70)))
-    assert [(e["workload"], e["queue"]) for e in core.events("shortage")] == [
-        (workload, "etl") for workload in (APP, None, None, APP)
-    ]
+    assert [(e["workload"], e["queue"]) for e in core.events("shortage")] == [(APP, "etl")] * 4
+    assert [m.partition(":")[0] for m in core.messages("notice")] == [f"{APP} had a failed attempt"] * 2
 
 
 def test_heartbeats_release_a_held_reservation():
