@@ -8,6 +8,7 @@ from sidecar.adapters.yarn_resources import MIB, diagnostics_reason
 from sidecar.core.events import CAPACITY, GONE, QUOTA, SCHEDULED, Reason, shortage
 from sidecar.core.order import BY_ARRIVAL, BY_ATTEMPT, BY_PLACEMENT
 from sidecar.core.record import DEDUPE, ONCE, Record
+from sidecar.core.templates import Run
 
 MOST_EXECUTORS = 256  # Remembered for each application. What matters is whether it has any.
 MOST_IN_PASS = 10_000
@@ -40,16 +41,6 @@ _EXCLUDED = Reason("a task set was aborted, as every node and executor is exclud
 _AN_EXECUTOR = "executor"
 
 
-class _Run(tuple[str, ...]):
-    """A variant that equals only itself, so that each run has its own first line under the same words."""
-
-    __slots__ = ()
-    __hash__ = object.__hash__
-
-    def __eq__(self, other: object) -> bool:
-        return self is other
-
-
 class Spark(Adapter):
     name = "spark"
     dialects = ("log4j", "spark-json", "plain")  # The JVM prints an uncaught exception with no header.
@@ -76,7 +67,7 @@ class Spark(Adapter):
         self._pass: set[tuple[str, str]] = set()
         self._last_tried = ""
         self._accepted: tuple[Record, str] | None = None  # Its queue is in the next record.
-        self._runs: dict[str, tuple[_Run, float]] = {}
+        self._runs: dict[str, tuple[Run, float]] = {}
 
     # The standalone master.
 
@@ -253,7 +244,7 @@ class Spark(Adapter):
         run, last = self._runs.get(size, (None, now))
         if run is None or abs(now - last) > self.context.config.window:
             rest = f"(host: <*>, capability: {size})" if size else "for host <*>."
-            run = _Run([f"Submitted container request {rest}"])
+            run = Run([f"Submitted container request {rest}"])
             if len(self._runs) >= MOST_REQUEST_SIZES:
                 self._runs.clear()
         self._runs[size] = (run, now)

@@ -19,7 +19,7 @@ from sidecar.core.output import RECORD, Output
 from sidecar.core.record import ALWAYS, COLLAPSE, DEDUPE, KEEP, ONCE, Record
 from sidecar.core.stats import Stats
 from sidecar.core.summary import MOST_SAMPLES, Tally, sample_values, summarise
-from sidecar.core.templates import MOST_TEMPLATE_CHARS, Template, Templates
+from sidecar.core.templates import MOST_TEMPLATE_CHARS, Run, Template, Templates
 from sidecar.core.text import shorten
 
 
@@ -59,7 +59,7 @@ class Collapser:
         template = self.templates.find(record, body) if policy is COLLAPSE else self.template_of(record, body)
         template.records += 1
         template.bytes += len(record.text) + 1
-        window = template.window or self._open(template, policy is ONCE and template.forwarded > 0)
+        window = template.window or self._open(template, policy is ONCE and _said(record, template))
         distinct = window.distinct
         if not window.muted or len(distinct) <= self._burst:
             digest = hash(body)
@@ -139,6 +139,13 @@ def summaries_of(window: Window) -> list[Output]:
     short_of = f"short of {', '.join(template.variant)}" if template.variant else ""
     detail = "; ".join(filter(None, [short_of, sample_values(template.text, window.samples)]))
     return [summarise(total, template.level, template.text, detail)]
+
+
+def _said(record: Record, template: Template) -> bool:
+    """The source remembers, because an idle template may be forgotten."""
+    if template.forwarded:
+        return True
+    return not isinstance(record.variant, Run) and not record.site.origin.say_once(template.text)
 
 
 def _first_line(message: str) -> str:

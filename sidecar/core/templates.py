@@ -24,6 +24,16 @@ NOISIEST_KEPT = 200
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
+class Run(tuple[str, ...]):
+    """A variant for the policy ONCE that equals only itself: once for each run, and not for the source."""
+
+    __slots__ = ()
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+
 class Template:
     """Also the row that tells how noisy its records are."""
 

@@ -103,6 +103,13 @@ def test_launch_context_is_forwarded_once_per_source(write, title):
     core.assert_balanced()
 
 
+def test_launch_context_is_not_forwarded_again_once_its_template_is_forgotten():
+    others = [text("a longer record " * 30, 100, logger=f"Class{n}") for n in range(300)]
+    core = Core(limits={"templates": 10}).run(text(context(1)), *others, text(context(2), 200))
+    assert sum("launch context" in message for message in core.messages("record")) == 1
+    assert core.pipeline.origins()[0].said_once == {"YARN executor launch context"}
+
+
 @pytest.mark.parametrize("write", [text, structured])
 @pytest.mark.parametrize("shape", ["(host: {}, capability: <memory:4505, vCores:4>)", "for host {}."])
 @pytest.mark.parametrize(
