@@ -13,6 +13,7 @@ from sidecar.core.levels import DEBUG
 from sidecar.core.order import BY_ATTEMPT
 from sidecar.core.record import ALWAYS, COLLAPSE, DEDUPE, ONCE, Record
 from sidecar.core.table import Table
+from sidecar.dialects.base import lead_of
 
 if TYPE_CHECKING:
     from sidecar.config import Config
@@ -32,15 +33,17 @@ class Rule:
     """`pattern` is matched at the start of a record's subject. The first rule that matches decides.
 
     Start it with literal text: that is compared once per site, and the pattern is run only on
-    records that can match. `caller` narrows a pattern that has to start with a variable part.
+    records that can match. `caller` narrows a pattern that has to start with a variable part; such
+    a rule is tried last. `when` narrows one whose words other programs use too.
     """
 
     pattern: str
     level: int | None = None  # Lowers a record at info or below.
     policy: str = COLLAPSE
     once: str = ""  # What the summaries call a record with the policy ONCE.
-    dump: re.Pattern[str] | None = None  # Cut from the record after extraction.
+    dump: re.Pattern[str] | None = None  # Each match is cut from the record, after extraction.
     caller: str | None = None  # Searched for in the record's caller.
+    when: Callable[[Record], object] | None = None  # A record that it declines goes on to the next rule.
     handler: Handler | None = None
     passive: bool = False
     adapter: type[Adapter] = None  # type: ignore[assignment]  # Filled in when the class is defined.
@@ -59,6 +62,10 @@ class Rule:
         return "" if "|" in outline or not found else re.sub(r"\\(.)", r"\1", found[0])
 
     @cached_property
+    def lead(self) -> str:
+        return lead_of(self.prefix)
+
+    @cached_property
     def is_literal(self) -> bool:
         return _LITERAL.fullmatch(self.pattern) is not None
 
@@ -72,10 +79,13 @@ def rule(
     once: str = "",
     dump: str | None = None,
     caller: str | None = None,
+    when: Callable[[Record], object] | None = None,
 ) -> Rule:
     """`chatter` lowers to debug, `keep` forbids collapsing, and `always` forbids dedupe as well."""
     policy = ONCE if once else ALWAYS if always else DEDUPE if keep else COLLAPSE
-    return Rule(pattern, DEBUG if chatter else None, policy, once, re.compile(dump) if dump else None, caller)
+    return Rule(
+        pattern, DEBUG if chatter else None, policy, once, re.compile(dump) if dump else None, caller, when
+    )
 
 
 def chatter(*patterns: str) -> tuple[Rule, ...]:
@@ -123,7 +133,9 @@ class Adapter:
 
     def __init_subclass__(cls) -> None:
         handled = [r for member in vars(cls).values() for r in getattr(member, "rules", ())]
-        cls.rules = tuple(replace(r, adapter=cls) for r in (*handled, *cls.rules))
+        # Those with no literal start go last, or no record of their callers could be filtered unread.
+        ordered = sorted((*handled, *cls.rules), key=lambda rule: not rule.prefix)
+        cls.rules = tuple(replace(rule, adapter=cls) for rule in ordered)
 
     def __init__(self, context: Context) -> None:
         self.context = context

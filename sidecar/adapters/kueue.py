@@ -40,7 +40,7 @@ def _name(value: object) -> str | None:
 
 
 def _event_workload(record: Record) -> str | None:
-    """Jobs and pods get events too."""
+    """Jobs and pods get events too, and any controller logs its events in the same way."""
     subject = record.fields.get("object")
     kind = subject.get("kind") if isinstance(subject, dict) else None
     return _name(subject) if (kind or record.fields.get("kind")) == "Workload" else None
@@ -141,15 +141,17 @@ class Kueue(Adapter):
         if workload := self._workload(record):
             self._leave(record, SCHEDULED, workload)
 
-    @on("Event occurred", passive=True)
+    @on("Event occurred", passive=True, when=_event_workload)
     def event(self, record: Record, match: Match[str]) -> None:
         self._event(record, record.field("note") or "")
 
+    # The recorder writes an event in any words. The openings below serve where it has another name.
+    @on("", passive=True, caller=r"(?:^|/)recorder\.go:|^events$", when=_event_workload)
     def event_as_message(self, record: Record, match: Match[str]) -> None:
         self._event(record, match.string)
 
     for _opening in (*_FAILURES, "Quota reserved in ClusterQueue ", "Admitted by ClusterQueue "):
-        on(_opening)(event_as_message)
+        on(_opening, when=_event_workload)(event_as_message)
 
     def flush(self) -> None:
         for workload, record in list(self._unconfirmed.items()):

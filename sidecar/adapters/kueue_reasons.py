@@ -1,17 +1,12 @@
 """Reads the text of Kueue's Pending events, in the wordings of v0.2 on."""
 
 import re
-from decimal import Decimal
 from functools import lru_cache
 
 from sidecar.core.events import CAPACITY, QUOTA, Reason, shortage
+from sidecar.core.quantities import parse_quantity
 
 _OPENING = "couldn't assign flavors to "
-_SUFFIXES = {
-    **{suffix: Decimal(1000) ** n for n, suffix in enumerate(["n", "u", "m", "", *"kMGTPE"], -3)},
-    **{f"{letter}i": Decimal(1024) ** n for n, letter in enumerate("KMGTPE", 1)},
-}
-_QUANTITY = re.compile(r"(\d{1,30}(?:\.\d{1,30})?(?:[eE][+-]?\d{1,2})?)([A-Za-z]{0,2})", re.ASCII)
 # The figures are optional: some wordings have none, and Kueue cuts a long text anywhere.
 _QUOTA = re.compile(
     r"(?:insufficient (?:unused )?quota (?:in cohort )?|borrowing limit )for (?P<resource>[^\s,]++) (?=[if])"
@@ -24,12 +19,6 @@ _TOPOLOGY = re.compile(r'topology "[^"]*+" (?:doesn\'t allow to fit any|allows t
 _EXCLUDED = re.compile(r'resource "([^"]++)": (\d{1,9})', re.ASCII)
 _FIGURE = re.compile(r"(?<![\w./-])\d\w*+(?:\.\d\w*+)?")
 _BETWEEN_PARTS = re.compile(r"[,;:.] ")
-
-
-def parse_quantity(text: str) -> Decimal | None:
-    """A Kubernetes quantity in cores, bytes or devices."""
-    found = _QUANTITY.fullmatch(text)
-    return Decimal(found[1]) * _SUFFIXES[found[2]] if found and found[2] in _SUFFIXES else None
 
 
 def parse_pending(text: str) -> Reason:
@@ -64,7 +53,7 @@ def _parse(text: str) -> Reason:
 
 def _gap(found: re.Match[str]) -> float:
     """Zero if the reason gives no figures, or ones that cannot be read."""
-    total = Decimal(0)
+    total = 0.0
     for group, sign in (
         ("gap", 1),
         ("request", 1),
@@ -77,4 +66,4 @@ def _gap(found: re.Match[str]) -> float:
             if (quantity := parse_quantity(found[group])) is None:
                 return 0
             total += sign * quantity
-    return float(total)
+    return round(total, 9)

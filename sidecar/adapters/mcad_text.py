@@ -32,8 +32,7 @@ _OPENERS = (
 _VALUE = rf"(?:(?:{'|'.join(_OPENERS)}){_braces(32)}|\[\d{{1,3}}(?: \d{{1,3}}){{15}}[\d ]*+\]?)"
 # A format with one argument too many prints the whole object, and then the quota manager's message.
 _GARBLED = r"activeQ=%!t\((?s:.*(?=%!\(EXTRA string=)|.*)"
-# A record is cut once, so values that stand close together go as one. An error between them must stay.
-DUMP = rf"{_GARBLED}|{_VALUE}(?:(?:(?![Ee]rr)[^\n]){{0,120}}?{_VALUE})*"
+DUMP = f"{_GARBLED}|{_VALUE}"
 
 
 def request_minus_idle(text: str, start: int) -> Shortfall | None:

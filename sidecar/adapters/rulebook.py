@@ -20,13 +20,16 @@ class Rulebook:
         found: Candidates = []
         lead = site.lead
         for rule in self._opening_with(site.dialect.name, lead[:1]):
-            if not (lead.startswith(rule.prefix) or rule.prefix.startswith(lead)):
+            # A prefix can outrun the lead only through a character that ends a lead.
+            if not (lead.startswith(rule.prefix) or rule.lead == lead):
                 continue
             if rule.caller and not re.search(rule.caller, site.caller or ""):
                 continue
             if site.structured or (rule.is_literal and len(lead) >= len(rule.prefix)):
                 if match := rule.compiled.match(lead):
-                    return [*found, (rule, match)]
+                    found.append((rule, match))
+                    if rule.when is None:
+                        break
             else:
                 found.append((rule, None))
         return found

@@ -64,6 +64,7 @@ class Spark(Adapter):
         self._executors = self.table("executors")
         self._registered = self.table("registered")  # With a master that writes to this source.
         self._states = self.table("states", 10_000, lossy=True)  # As YARN last reported them.
+        self._tellers = self.table("tellers", 10_000, lossy=True, shared=True)
         self._pass: set[tuple[str, str]] = set()
         self._last_tried = ""
         self._accepted: tuple[Record, str] | None = None  # Its queue is in the next record.
@@ -351,7 +352,7 @@ class Spark(Adapter):
         held = self._executors.get(app, [])
         if executor not in held:
             self._executors[app] = [*held[1 - MOST_EXECUTORS :], executor]
-            self.tracker.leave(record, SCHEDULED, app, node=node)
+            self._leave(record, SCHEDULED, app, f"{app}/{executor}", node)
 
     def _release(self, app: str, executor: str) -> None:
         if executor in self._executors.get(app, ()):
@@ -361,7 +362,18 @@ class Spark(Adapter):
         if app == self._own.get("app"):
             self._own.clear()
         self._executors.pop(app or "", None)
-        self.tracker.leave(record, GONE, app)
+        if app:
+            self._leave(record, GONE, app, app)
+        else:
+            self.tracker.leave(record, GONE, None)
+
+    def _leave(self, record: Record, kind: str, app: str, subject: str, node: str | None = None) -> None:
+        """A master and a driver both tell of one placement or end. The first to be read counts it."""
+        if self._tellers.get(subject, self.origin.name) == self.origin.name:
+            self._tellers[subject] = self.origin.name
+            self.tracker.leave(record, kind, app, node=node)
+        else:
+            self.tracker.end(record, kind, app, node=node)
 
     def _adopt(self, app: str) -> str:
         """From now on, lines that name no application are about this one."""

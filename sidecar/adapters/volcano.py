@@ -19,6 +19,11 @@ _REFRESH_SECONDS = 10
 _UNLIKE_ITS_PODS = re.compile(r"/podgroup-|-(?:pg|podgroup)$")
 _OVERCOMMITTED = shortage(CAPACITY, note="the cluster is too full to enqueue it")
 _QUEUE_FULL = shortage(QUOTA, note="its queue is too full to enqueue it")
+_ADVICE = "start it with -v=4"
+
+
+def _from_volcano(record: Record) -> bool:
+    return record.site.origin.scheduler == Volcano.name
 
 
 class Volcano(Adapter):
@@ -108,6 +113,7 @@ class Volcano(Adapter):
         # A session works on a snapshot, so it can still try jobs and pods that were deleted since.
         self._deleted: set[str] | None = None
         self._snapshot_seen = False
+        self._in_flags = False
         self._permitted = ""  # The job that the enqueue action is looking at.
         self._refused: dict[str, Record] = {}  # At enqueue, by a name that still lacks its namespace.
         self._covered: set[str] = set()  # Namespaces in which a stand-in could count a job twice.
@@ -318,12 +324,25 @@ class Volcano(Adapter):
         self.tracker.order.end_cycle()
         self._refresh()
 
+    @on("FLAG: --scheduler-conf=", always=True, passive=True)
+    def own_flag(self, record: Record, match: Match[str]) -> None:
+        """At -v=1 the flags are all that it logs. They come in alphabetical order."""
+        self._in_flags = True
+
+    @on(r'FLAG: --v="([01])"', always=True, passive=True, when=_from_volcano)
+    def quiet_flag(self, record: Record, match: Match[str]) -> None:
+        if self._in_flags:
+            self._in_flags = False
+            self.too_quiet(_ADVICE)
+        else:  # Another program writes to this source too.
+            self.origin.verbosity = int(match[1])
+
     @on("Successfully loaded scheduler conf", keep=True, passive=True)
     @on("Successfully loaded Scheduler conf", keep=True, passive=True)
     def configured(self, record: Record, match: Match[str]) -> None:
-        verbosity, self.origin.verbosity = self.origin.verbosity, None
+        verbosity, self.origin.verbosity, self._in_flags = self.origin.verbosity, None, False
         if verbosity is not None and verbosity < 3:
-            self.too_quiet("start it with -v=4")
+            self.too_quiet(_ADVICE)
         elif verbosity is not None:
             self.origin.visible = True
 

@@ -525,7 +525,3 @@ class Yarn(Adapter):
         if not self._mid_stream and (self._debug_at is None or _seconds(self._debug_at, record) > 60):
             self.too_quiet("set org.apache.hadoop.yarn.server.resourcemanager.scheduler to DEBUG")
         self._mid_stream = False
-
-
-# A heartbeat line is filtered unread only if its literal rule comes before the one with no literal start.
-Yarn.rules = tuple(sorted(Yarn.rules, key=lambda rule: not rule.prefix))

@@ -114,7 +114,7 @@ class Stream:
             if match is None:
                 subject = subject or record.subject
                 match = rule.compiled.match(subject)
-            if match:
+            if match and (rule.when is None or rule.when(record)):
                 self._apply(rule, match, record)
                 break
         if site.user_rules:
@@ -134,7 +134,7 @@ class Stream:
         level = site.level
         if site.rules:
             rule, certain = site.rules[0]
-            level = FATAL if rule.handler or not certain else _lowered(level, rule)
+            level = FATAL if rule.handler or rule.when or not certain else _lowered(level, rule)
         if level < self._least_level and all(rule.only_drops for rule in site.user_rules):
             site.shortcut = site.template
         return site.template
@@ -177,11 +177,13 @@ def _lowered(level: int, rule: Rule) -> int:
 
 def _cut_dump(record: Record, rule: Rule) -> None:
     assert rule.dump
-    if found := rule.dump.search(record.text):
-        text = (
-            record.text[: found.start()].rstrip()
-            + cut_mark(byte_length(found[0]))
-            + record.text[found.end() :]
-        )
-        if len(text) < len(record.text) and record.site.dialect.scan([text])[0]:  # JSON must stay JSON.
-            record.text = text
+    text = rule.dump.sub(_cut, record.text)
+    if len(text) < len(record.text) and record.site.dialect.scan([text])[0]:  # JSON must stay JSON.
+        record.text = text
+
+
+def _cut(dump: Match[str]) -> str:
+    mark = cut_mark(byte_length(dump[0]))
+    if dump.string[dump.start() - 1] == " ":
+        mark = mark.lstrip()
+    return mark if len(mark) < len(dump[0]) else dump[0]

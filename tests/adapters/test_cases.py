@@ -35,3 +35,18 @@ def test_case(scheduler, case):
 def test_no_rule_slows_down_every_klog_line():
     rules = [rule for adapter in all_adapters() if "klog" in adapter.dialects for rule in adapter.rules]
     assert [rule.pattern for rule in rules if not rule.prefix and not rule.caller] == []
+
+
+def only_site(line):
+    (site,) = Core().feed(line, line, line).readers["test"].stream.sites.values()
+    return site
+
+
+@pytest.mark.parametrize("message", ["3 things happened", "Job 12 went well", "Q"])
+def test_a_short_lead_brings_in_only_rules_that_it_can_open(message):
+    rules = [rule for rule, _ in only_site(f"26/12/25 10:00:00 INFO Other: {message}").rules]
+    assert all(rule.prefix.startswith(("\n", "Job ")) for rule in rules)
+
+
+def test_literal_chatter_is_filtered_unread_beside_a_rule_with_no_literal_start():
+    assert only_site("26/12/25 10:00:00 DEBUG LeafQueue: Trying to assign to queue: etl").shortcut

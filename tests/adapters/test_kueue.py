@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 
 from sidecar.adapters.kueue import Kueue
-from sidecar.adapters.kueue_reasons import parse_pending, parse_quantity
+from sidecar.adapters.kueue_reasons import parse_pending
+from sidecar.core.quantities import parse_quantity
 from tests.helpers import ROOT, START, Core, fixture
 
 WORKLOAD = {"name": "w", "namespace": "ns"}
@@ -121,6 +122,23 @@ def test_expiry_takes_a_day_of_attempts(hours, busy, left):
 )  # fmt: skip
 def test_quantities(text, value):
     assert parse_quantity(text) == value
+
+
+def test_a_gap_is_free_of_rounding_noise():
+    text = f"{OPENING}insufficient quota for cpu in flavor f, request > maximum capacity (300m > 100m)"
+    assert parse_pending(text).shortfall == {"cpu": 0.2}
+
+
+def test_another_controllers_events_are_not_taken_for_kueue():
+    other = line("Event occurred", object=WORKLOAD, kind="Certificate", reason="Pending", note="waiting")
+    core = Core().run(other, event())
+    assert [o["scheduler"] for o in core.objects()] == [None, "kueue"]
+
+
+def test_an_old_pending_event_counts_in_any_words():
+    fields = {"caller": "recorder/recorder.go:104", "object": {"kind": "Workload", **WORKLOAD}}
+    core = Core().run(line("didn't satisfy LimitRange constraints", 0, "debug", reason="Pending", **fields))
+    assert waiting(core) == {"ns/w": "blocked"}
 
 
 def test_a_text_cut_anywhere_gives_no_wrong_figure():

@@ -71,6 +71,17 @@ def test_master_and_drivers_agree_in_either_order(time, length, apps, direction)
     assert waiting(core.finish()) == apps
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_master_and_drivers_count_each_placement_and_end_once(direction):
+    core = Core()
+    for name in ["master", *(f"driver-{name}" for name in DRIVERS)][::direction]:
+        core.feed(*lines(f"text-{name}"), source=name).wait(3)
+    alone = Core().run(*lines("text-master"))
+    for kind in ("scheduled", "gone"):
+        assert len(core.events(kind)) == len(alone.events(kind)) > 0
+    assert waiting(core) == ""
+
+
 def test_notices():
     assert Core().run(*lines("text-driver-queued")).messages("notice") == [
         "app-20261225104651-0003 is waiting: Insufficient resources: its first job has no executor to run on",

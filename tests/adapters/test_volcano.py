@@ -161,3 +161,10 @@ def test_low_verbosity_is_reported_until_an_attempt_shows():
     assert Core().run(*start).metrics("shortage_visible", scheduler="volcano") == 0
     assert Core().run(*start, *session(*failed("a"))).metrics("shortage_visible") == 1
     assert Core().run(start[1]).metrics("shortage_visible") == 1
+
+
+@pytest.mark.parametrize(("flag", "v", "visible"), [("scheduler-conf", 1, 0), ("scheduler-conf", 3, 1), ("config", 1, None)])  # fmt: skip
+def test_its_flags_alone_show_the_lowest_verbosity(flag, v, visible):
+    flags = [klog(f'FLAG: --{flag}="a.conf"'), klog(f'FLAG: --v="{v}"')]
+    core = Core().run(*flags)
+    assert (core.metrics("shortage_visible", scheduler="volcano"), core.text) == (visible, flags)

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from sidecar.adapters.yarn import Yarn
 from sidecar.adapters.yarn_resources import diagnostics_reason, parse_resources
 from tests.helpers import ROOT, START, Core
 
@@ -158,11 +157,6 @@ def test_levels():
 def test_a_standby_is_not_active():
     line = info("Transitioned to standby state").replace("capacity.LeafQueue", "rm.ResourceManager")
     assert Core().run(line).metrics("scheduler_active", scheduler="yarn") == 0
-
-
-def test_one_rule_has_no_literal_start_and_it_comes_last():
-    assert [rule for rule in Yarn.rules if not rule.prefix] == [Yarn.rules[-1]]
-    assert Yarn.rules[-1].caller
 
 
 def test_damaged_lines_raise_nothing():
