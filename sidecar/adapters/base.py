@@ -145,10 +145,22 @@ class Adapter:
             self.tracker = context.trackers[self.name]
 
     def table(
-        self, name: str, most: int | None = None, *, lossy: bool = False, shared: bool = False
+        self,
+        name: str,
+        most: int | None = None,
+        *,
+        lossy: bool = False,
+        shared: bool = False,
+        saved: type | None = None,
     ) -> Table:
-        """A `lossy` table is meant to fill up, so that is not counted. A `shared` one serves all sources."""
-        table = Table(most or self.context.config.limits.workloads, None if lossy else self.context.stats)
+        """A `lossy` table is meant to fill up, so that is not counted. A `shared` one serves all sources.
+
+        A `saved` one is kept across restarts, with values of that type. Its name and type are then a
+        stored format, so save only what a restored waiter needs in order to be named and ended.
+        """
+        table = Table(
+            most or self.context.config.limits.workloads, None if lossy else self.context.stats, saved
+        )
         return (self.tracker.memory if shared else self.tables).setdefault(name, table)
 
     def flush(self) -> None:

@@ -107,6 +107,8 @@ class Mcad(Adapter):
         self._held: _Held | None = None
         self._trying: str | None = None  # Its attempt is counted, and its figures are still to come.
         self._verdict_due = False
+        for workload in self.tracker.failed:  # A deletion may give only the bare name of one of these.
+            self._remember(workload)
 
     @on(_NEXT + r"activeQ\.Pop " + _NAME, chatter=True, dump=DUMP)
     def popped(self, record: Record, match: Match[str]) -> None:

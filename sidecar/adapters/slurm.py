@@ -77,7 +77,8 @@ class Slurm(Adapter):
         self._history = History(
             self.table("fates", lossy=True, shared=True), self.table("reports", lossy=True, shared=True)
         )
-        self._parts = self.table("parts", lossy=True, shared=True)  # A job's waiting tasks or components.
+        # A job's waiting tasks or components.
+        self._parts = self.table("parts", lossy=True, shared=True, saved=tuple[str, ...])
         self._logs = self.table("logs", shared=True)
         self._tried: set[str] | None = None  # In the pass that is open.
         self._backfilling = False
@@ -407,7 +408,7 @@ class Slurm(Adapter):
     def _note_part(self, job: str, base: str) -> None:
         """Cancelling a job cancels its tasks and components, with no line for them at info."""
         if job != base and not job.endswith("*") and job not in (parts := self._parts.get(base, ())):
-            self._parts[base] = [*filter(self.tracker.find, parts[1 - _MOST_PARTS :]), job]
+            self._parts[base] = (*filter(self.tracker.find, parts[1 - _MOST_PARTS :]), job)
 
     def _open_pass(self, *, backfill: bool) -> None:
         self._close_pass()

@@ -59,14 +59,15 @@ class Spark(Adapter):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        # Of the driver or client behind this source: its `app`, what it `awaits`, and what it has `told`.
-        self._own = self.table("own")
-        self._executors = self.table("executors")
+        # Of the driver or client behind this source: its `app`, and what it `awaits`.
+        self._own = self.table("own", saved=str)
+        self._executors = self.table("executors", saved=tuple[str, ...])
         self._registered = self.table("registered")  # With a master that writes to this source.
         self._states = self.table("states", 10_000, lossy=True)  # As YARN last reported them.
         self._tellers = self.table("tellers", 10_000, lossy=True, shared=True)
         self._pass: set[tuple[str, str]] = set()
         self._last_tried = ""
+        self._told: tuple[str, float | None] | None = None  # The last exception, and when.
         self._accepted: tuple[Record, str] | None = None  # Its queue is in the next record.
         self._runs: dict[str, tuple[Run, float]] = {}
 
@@ -308,7 +309,7 @@ class Spark(Adapter):
 
     @on("Verifying our application has not requested more than the maximum memory", passive=True)
     def verifying(self, record: Record, match: Match[str]) -> None:
-        self._own.pop("told", None)
+        self._told = None
         self.refused(record, match)
 
     @on("Error initializing SparkContext", passive=True)
@@ -349,14 +350,14 @@ class Spark(Adapter):
             self.tracker.arrive(record, app)
 
     def _place(self, record: Record, app: str, executor: str, node: str) -> None:
-        held = self._executors.get(app, [])
+        held = self._executors.get(app, ())
         if executor not in held:
-            self._executors[app] = [*held[1 - MOST_EXECUTORS :], executor]
+            self._executors[app] = (*held[1 - MOST_EXECUTORS :], executor)
             self._leave(record, SCHEDULED, app, f"{app}/{executor}", node)
 
     def _release(self, app: str, executor: str) -> None:
         if executor in self._executors.get(app, ()):
-            self._executors[app] = [other for other in self._executors[app] if other != executor]
+            self._executors[app] = tuple(other for other in self._executors[app] if other != executor)
 
     def _gone(self, record: Record, app: str | None) -> None:
         if app == self._own.get("app"):
@@ -388,7 +389,7 @@ class Spark(Adapter):
         self._own.pop("awaits", None)
         if app is None or app in self._registered:
             return None
-        self._own.clear()
+        self._told = None
         self._executors.pop(app, None)
         return app if self.tracker.find(app) else None
 
@@ -405,7 +406,7 @@ class Spark(Adapter):
 
     def _is_news(self, record: Record, failure: str) -> bool:
         """An exception is printed again by each layer that it passes through."""
-        told, then = self._own.get("told", (None, None))
+        told, then = self._told or (None, None)
         now = record.second
-        self._own["told"] = [failure, now]
+        self._told = (failure, now)
         return failure != told or (now is not None and then is not None and abs(now - then) > 60)

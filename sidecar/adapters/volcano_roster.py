@@ -24,9 +24,15 @@ class Roster:
         self._tracker = adapter.tracker
         self._owners = adapter.table("owners")  # A stem's job.
         self._stems = adapter.table("stems")  # A job's stems.
-        self._pods = adapter.table("pods")  # The pods that stand-ins wait for.
+        # The pods that stand-ins wait for. False for one last seen before the scheduler restarted.
+        self._pods = adapter.table("pods", saved=bool)
         self._sizes = adapter.table("stand-ins")  # How many of them each has.
         self._vouched = adapter.table("vouched")  # Stand-ins whose end the log is sure to show.
+        for pod, vouched in self._pods.items():
+            if self._stands_in(stem := stem_of(pod)):
+                self._sizes[stem] = self._sizes.get(stem, 0) + 1
+                if vouched:
+                    self._vouched[stem] = True
 
     def pod_waits(self, record: Record, pod: str) -> None:
         stem = stem_of(pod)
@@ -35,14 +41,13 @@ class Roster:
         if not self._tracker.mention(stem):
             self._tracker.arrive(record, stem)
         if pod not in self._pods:
-            self._pods[pod] = True
             self._sizes[stem] = self._sizes.get(stem, 0) + 1
-        self._vouched[stem] = True
+        self._pods[pod] = self._vouched[stem] = True
 
     def pod_left(self, pod: str) -> None:
         """It was deleted, or placed outside any attempt."""
         stem = stem_of(pod)
-        left = self._sizes.get(stem, 0) - bool(self._pods.pop(pod, None))
+        left = self._sizes.get(stem, 0) - (self._pods.pop(pod, None) is not None)
         if left > 0:
             self._sizes[stem] = left
         else:
@@ -69,6 +74,7 @@ class Roster:
     def restarted(self) -> None:
         """Pods may have been deleted while the scheduler was down, so the stand-ins are left to expire."""
         self._vouched.clear()
+        self._pods.update(dict.fromkeys(self._pods, False))
 
     def _join(self, record: Record, stem: str, job: str, queue: str | None) -> None:
         if self._owners.get(stem) == job:

@@ -63,11 +63,13 @@ class YuniKorn(Adapter):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._queues = self.table("queues")  # By application.
-        self._asks = Asks(self.table("asks"))
+        asks = self.table("asks", saved=tuple[str, str])
+        self._asks = Asks(asks)
         # The core and the shim log concurrently, so a line about an ask may follow the end of its wait.
         self._placed = self.table("placed", 10_000, lossy=True)  # With its workload.
         self._ended = self.table("ended", 10_000, lossy=True)
         self._owners = self.table("owners")  # The ask that waits under a pod's name. Names get reused.
+        self._owners.update((workload, key) for key, (_, workload) in asks.items())
         self._itemised = False  # The coming summary's asks were counted one by one.
 
     @on("ServiceContext start all services", keep=True, passive=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 
 class Asks:
-    """The table holds `[application, workload]` by key. The index is derived from it, and is not saved."""
+    """The table holds `(application, workload)` by key. The index is derived from it, and is not saved."""
 
     def __init__(self, table: MutableMapping[str, Any]) -> None:
         self._table = table
@@ -17,9 +17,9 @@ class Asks:
         return entry[1] if entry else None
 
     def add(self, key: str, application: str, workload: str) -> None:
-        if self._table.get(key) != [application, workload]:
+        if self._table.get(key) != (application, workload):
             self.pop(key)
-            self._table[key] = [application, workload]
+            self._table[key] = (application, workload)
             self._index.setdefault(application, {})[key] = None
             self._indexed += 1
 

@@ -9,8 +9,9 @@ from sidecar.core.stats import Stats
 class Table(OrderedDict[str, Any]):
     """What an adapter remembers from line to line. When full, it forgets its oldest entry."""
 
-    def __init__(self, most: int, stats: Stats | None) -> None:
+    def __init__(self, most: int, stats: Stats | None, saved: type | None = None) -> None:
         super().__init__()
+        self.saved = saved  # The type of its values, if it is kept across restarts.
         self._most = most
         self._stats = stats
 

@@ -122,7 +122,7 @@ def test_odd_fields(value):
 def test_the_index_follows_a_restored_or_full_table():
     table = Table(2, None)
     asks = Asks(table)
-    table["k"] = ["a", "ns/p"]
+    table["k"] = ("a", "ns/p")
     assert asks.of("a") == ["k"]
     for n in range(100):
         asks.add(f"k{n}", "b", f"ns/p{n}")
