@@ -40,7 +40,7 @@ def _name(value: object) -> str | None:
 
 
 def _event_workload(record: Record) -> str | None:
-    """Jobs and pods get events too."""
+    """Jobs and pods get events too, and any controller logs its events in the same way."""
     subject = record.fields.get("object")
     kind = subject.get("kind") if isinstance(subject, dict) else None
     return _name(subject) if (kind or record.fields.get("kind")) == "Workload" else None
@@ -141,15 +141,17 @@ class Kueue(Adapter):
         if workload := self._workload(record):
             self._leave(record, SCHEDULED, workload)
 
-    @on("Event occurred", passive=True)
+    @on("Event occurred", passive=True, when=_event_workload)
     def event(self, record: Record, match: Match[str]) -> None:
         self._event(record, record.field("note") or "")
 
+    # The recorder writes an event in any words. The openings below serve where it has another name.
+    @on("", passive=True, caller=r"(?:^|/)recorder\.go:|^events$", when=_event_workload)
     def event_as_message(self, record: Record, match: Match[str]) -> None:
         self._event(record, match.string)
 
     for _opening in (*_FAILURES, "Quota reserved in ClusterQueue ", "Admitted by ClusterQueue "):
-        on(_opening)(event_as_message)
+        on(_opening, when=_event_workload)(event_as_message)
 
     def flush(self) -> None:
         for workload, record in list(self._unconfirmed.items()):
@@ -179,12 +181,12 @@ class Kueue(Adapter):
 
     def _fail(self, record: Record, workload: str, reason: Reason) -> None:
         record.variant = reason.variant
-        self.tracker.fail(record, workload, reason, self._queues.get(workload))
         ending = self._just_ended(record, workload)
         if not ending:
             self._waits_again(workload)
-        elif workload not in self._unconfirmed:  # A late event: the attempt counts, but the wait is over.
-            self._end_uncounted(record, workload, ending)
+        # A late event counts, but the wait is over.
+        waits = not ending or workload in self._unconfirmed
+        self.tracker.fail(record, workload, reason, self._queues.get(workload), waits=waits)
 
     def _leave(self, record: Record, kind: str, workload: str) -> None:
         self._unconfirmed.pop(workload, None)
@@ -213,8 +215,5 @@ class Kueue(Adapter):
             self._end_uncounted(record, workload, SCHEDULED)
 
     def _end_uncounted(self, record: Record, workload: str, kind: str) -> None:
-        """Ends a wait with its notice. The event, if there is one, belongs to another line."""
         self._unconfirmed.pop(workload, None)
-        if waiter := self.tracker.remove(workload):
-            waited = max(self.tracker._now(record) - waiter.since, 0)
-            self.tracker._shared.notices.ended(record, waiter, kind, None, waited)
+        self.tracker.end(record, kind, workload)

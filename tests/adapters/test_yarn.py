@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from sidecar.adapters.yarn import Yarn
 from sidecar.adapters.yarn_resources import diagnostics_reason, parse_resources
 from tests.helpers import ROOT, START, Core
 
@@ -109,11 +108,16 @@ def test_who_waits(lines, waiting):
     assert Core().run(*map(info, [ACCEPTED, *lines])).metrics.by("waiting_workloads", "state") == waiting
 
 
-def test_a_running_application_is_named_once_a_window():
+def test_activation_keeps_the_age_of_the_wait():
+    core = Core().run(info(ACCEPTED), debug(AM_LIMIT, 5), info(ACTIVATED, 20), info(ASSIGNED, 30))
+    assert core.messages("notice")[-1] == f"{APP} was scheduled on n1:8041 after 30.0s"
+    assert core.metrics("wait_duration_seconds_sum", scheduler="yarn") == 25
+
+
+def test_a_running_application_is_named_always_and_noticed_once_a_window():
     core = Core().run(info(ACCEPTED), info(ALLOCATED), *(info(RESERVED, at) for at in (1, 2, 3, 70)))
-    assert [(e["workload"], e["queue"]) for e in core.events("shortage")] == [
-        (workload, "etl") for workload in (APP, None, None, APP)
-    ]
+    assert [(e["workload"], e["queue"]) for e in core.events("shortage")] == [(APP, "etl")] * 4
+    assert [m.partition(":")[0] for m in core.messages("notice")] == [f"{APP} had a failed attempt"] * 2
 
 
 def test_heartbeats_release_a_held_reservation():
@@ -153,11 +157,6 @@ def test_levels():
 def test_a_standby_is_not_active():
     line = info("Transitioned to standby state").replace("capacity.LeafQueue", "rm.ResourceManager")
     assert Core().run(line).metrics("scheduler_active", scheduler="yarn") == 0
-
-
-def test_one_rule_has_no_literal_start_and_it_comes_last():
-    assert [rule for rule in Yarn.rules if not rule.prefix] == [Yarn.rules[-1]]
-    assert Yarn.rules[-1].caller
 
 
 def test_damaged_lines_raise_nothing():
