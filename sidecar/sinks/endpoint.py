@@ -1,0 +1,132 @@
+"""Posts JSON to one URL."""
+
+import asyncio
+import gzip
+import socket
+import ssl
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlsplit
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+from sidecar import __version__
+from sidecar.config import SinkSettings
+from sidecar.errors import UsageError
+from sidecar.sinks.base import TryAgain
+from sidecar.sinks.credentials import quote_safely, read_login, read_tls
+from sidecar.threads import Worker
+
+MOST_REPLY_BYTES = 4 * 1024 * 1024
+GZIP_LEVEL = 3  # On logs, higher levels cost much more time than they save bytes.
+
+
+class Reply(NamedTuple):
+    status: int
+    retry_after: str
+    body: bytes
+
+
+class Endpoint:
+    def __init__(self, name: str, settings: SinkSettings, standard_path: str) -> None:
+        url = urlsplit(settings.url or "")
+        self._url = (url._replace(path=standard_path) if url.path in ("", "/") else url).geturl()
+        self._settings = settings
+        self._secure = url.scheme == "https"
+        self._headers = settings.headers | ({"X-Scope-OrgID": settings.tenant} if settings.tenant else {})
+        self._private = [*self._headers.values(), url.query, *(value for _, value in parse_qsl(url.query))]
+        self._tls: ssl.SSLContext | None = None
+        self._tls_is_stale = True
+        try:
+            self._read_files()
+        except UsageError as error:
+            raise UsageError(f"sink {name}: {error}") from None
+        self._worker = Worker(name)
+        self._session: aiohttp.ClientSession | None = None
+
+    async def post(self, body: bytes) -> Reply:
+        """Raises TryAgain if there is no answer."""
+        try:
+            async with asyncio.timeout(self._settings.timeout):
+                data = await self._worker.run(partial(self._prepare, body))
+                response = await self._connect().post(
+                    self._url,
+                    data=aiohttp.BytesPayload(data, content_type="application/json"),
+                    headers=self._headers | self._login.headers,
+                    ssl=self._tls or True,
+                    allow_redirects=False,  # They would take the log and the credentials elsewhere.
+                )
+        except UsageError as error:  # A secret may be missing for a moment while it is replaced.
+            raise TryAgain(str(error)) from None
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            self.forget_certificates()
+            if isinstance(error, TimeoutError):
+                raise TryAgain(f"no answer in {self._settings.timeout:g}s") from None
+            raise TryAgain(self.quote(str(error) or type(error).__name__)) from None
+        async with response:
+            return Reply(response.status, response.headers.get("Retry-After", ""), await self._read(response))
+
+    def quote(self, text: str) -> str:
+        """Makes what the server said fit for a message."""
+        return quote_safely(text, [*self._private, *self._login.secrets])
+
+    def forget_certificates(self) -> None:
+        """They are read again for the next request, in case they were renewed."""
+        self._tls_is_stale = True
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    def _read_files(self) -> None:
+        self._login = read_login(self._settings)
+        if self._secure and self._tls_is_stale:
+            self._tls, self._tls_is_stale = read_tls(self._settings), False
+
+    def _prepare(self, body: bytes) -> bytes:
+        """All that could hold up the event loop."""
+        self._read_files()
+        return gzip.compress(body, GZIP_LEVEL, mtime=0) if self._settings.gzip else body
+
+    def _connect(self) -> aiohttp.ClientSession:
+        if not self._session:
+            headers = {"User-Agent": f"schedlog/{__version__}", "Accept-Encoding": "identity"}
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(resolver=_Resolver(self._worker)),
+                headers=headers | ({"Content-Encoding": "gzip"} if self._settings.gzip else {}),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(),
+                auto_decompress=False,
+            )
+        return self._session
+
+    async def _read(self, response: aiohttp.ClientResponse) -> bytes:
+        """The status stands even if the body breaks off: a batch that was taken must not be sent again."""
+        body = bytearray()
+        with suppress(aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+            async with asyncio.timeout(self._settings.timeout):
+                while chunk := await response.content.read(MOST_REPLY_BYTES - len(body)):
+                    body += chunk
+        return bytes(body)
+
+
+class _Resolver(AbstractResolver):
+    """aiohttp's own uses the loop's executor, where a dead name server would hold up our exit."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await self._worker.run(lambda: socket.getaddrinfo(host, port, family, socket.SOCK_STREAM))
+        flags = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
+        return [
+            ResolveResult(hostname=host, host=str(at[0]), port=port, family=kind, proto=proto, flags=flags)
+            for kind, _, proto, _, at in found
+        ]
+
+    async def close(self) -> None:
+        pass
