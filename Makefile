@@ -2,13 +2,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint clean
+.PHONY: run test e2e lint clean
 
 run: .venv/run.stamp
 	@$(BIN)/schedlog demo
 
 test: .venv/test.stamp
 	$(BIN)/pytest -q
+
+# Against real programs, which it installs with apt-get and micromamba. The kubelet's tests need root.
+e2e: .venv/test.stamp
+	tests/e2e/install.sh
+	$(BIN)/pytest -q -ra tests/e2e
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check .
