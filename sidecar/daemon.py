@@ -1,21 +1,21 @@
-"""Connects sources, the core, sinks and servers, and sees them from start to exit."""
+"""Runs the engine's sources, sinks and servers, and sees them from start to exit."""
 
 import asyncio
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 
-from sidecar import files, metrics
+from sidecar import files, health, metrics
 from sidecar.config import Config
-from sidecar.core.pipeline import Pipeline
 from sidecar.core.reader import Reader
 from sidecar.diagnostics import Diagnostics
+from sidecar.engine import Engine
 from sidecar.errors import Failure, describe
-from sidecar.sinks.outlets import Outlets
-from sidecar.sources.base import Source, T
+from sidecar.sources.base import Source
 from sidecar.sources.command import FORWARDED_SIGNALS, Command
+from sidecar.systemd import Notifier
 from sidecar.threads import Worker
 from sidecar.waiting import pause
 from sidecar.web.server import Server, monitoring_routes
@@ -23,63 +23,61 @@ from sidecar.web.server import Server, monitoring_routes
 BUSY_TICK_SECONDS = 0.04
 IDLE_TICK_SECONDS = 0.25
 METRICS_FILE_SECONDS = 2.0
+CHECKPOINT_SECONDS = 1.0
+# A large state is saved less often, so that saving takes no more than this share of the time.
+CHECKPOINT_SHARE = 0.05
+LONGEST_CHECKPOINT_SECONDS = 10.0
 
 
-class Daemon:
-    def __init__(self, config: Config, sources: Sequence[Source]) -> None:
-        self.config = config
+class Daemon(Engine):
+    def __init__(
+        self, load_config: Callable[[], Config], make_sources: Callable[[Config], Sequence[Source]]
+    ) -> None:
+        config = load_config()
         self.stopping = asyncio.Event()
         self.diagnostics = Diagnostics()
-        self.warn = self.diagnostics.warn
-        self._sources = sources
-        self._command = next((source for source in sources if isinstance(source, Command)), None)
-        self._epoch = time.time() - time.monotonic()
+        self.sources = make_sources(config)
+        self._load_config = load_config
+        self._command = next((source for source in self.sources if isinstance(source, Command)), None)
+        self._systemd = Notifier()
         self._finished = asyncio.Event()
         self._deadline = float("inf")
         self._failed = False
         self._next_tick: asyncio.TimerHandle | None = None
+        self._checkpoint_at = 0.0
         self._idle = True
-        self.pipeline = Pipeline(config, self._wall(), events=bool(config.events))
-        self.stats = self.pipeline.stats
-        self.outlets = Outlets(config, self.warn)
-        self.outlets.may_drop = config.when_full == "drop" and not all(s.can_wait for s in sources)
+        epoch = time.time() - time.monotonic()  # The time of day, but one that never steps.
+        super().__init__(config, lambda: epoch + time.monotonic(), self.diagnostics.warn)
 
-    def open(self, name: str, *, stamped: bool = False) -> Reader:
-        return self.pipeline.open(name)
-
-    def suspend(self, reader: Reader) -> None:
-        self.close(reader)
-
-    def positions(self, prefix: str, kind: type[T]) -> dict[str, T]:
-        return {}
-
-    def remember(self, key: str, position: object) -> None:
-        pass
+    @property
+    def may_drop(self) -> bool:
+        return self.config.when_full == "drop" and not all(source.can_wait for source in self.sources)
 
     def feed(self, reader: Reader, data: bytes) -> None:
-        self.pipeline.advance(self._wall())
-        reader.feed(data)
-        self._dispatch()
+        super().feed(reader, data)
         if self._idle:
             self._schedule_tick()
 
-    def close(self, reader: Reader) -> None:
-        reader.close()
-        self._dispatch()
+    def dispatch(self) -> None:
+        super().dispatch()
+        while self.stats.diagnostics:
+            self.diagnostics.say(self.stats.diagnostics.popleft())
 
     async def room(self) -> None:
-        while any(d.crowded for d in self.outlets.all) and time.monotonic() < self._deadline:
+        while not (self.has_room or self.stopping.is_set()):
             await asyncio.sleep(0.02)
 
     def metrics_text(self) -> str:
-        self.pipeline.advance(self._wall())
+        self.pipeline.advance(self.clock())
         page = metrics.collect(self.pipeline)
-        self.outlets.add_metrics(page)
+        health.add_metrics(page, self, self.sources)
         return page.text()
 
     async def run(self) -> int:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self.diagnostics.flush)
+            if self.keeper:
+                stack.callback(self.keeper.store.close)
             stack.push_async_callback(self.outlets.close)
             self._watch_signals()
             self._write_metrics_file(self.metrics_text())
@@ -88,15 +86,13 @@ class Daemon:
                 self._command.start()
             self.outlets.start()
             self._schedule_tick()
+            stack.callback(self._cancel_tick)
             keeper = asyncio.create_task(self._keep_metrics_file())
-            await asyncio.gather(*map(self._read, self._sources))
+            self._systemd.send("READY=1")
+            await self._read_all()
             await self._deliver_the_rest()
             await keeper
         return self._command.status if self._command else int(self._failed)
-
-    def _wall(self) -> float:
-        """The time of day, but one that never steps."""
-        return self._epoch + time.monotonic()
 
     def _watch_signals(self) -> None:
         loop = asyncio.get_running_loop()
@@ -104,12 +100,29 @@ class Daemon:
             loop.add_signal_handler(number, self._on_signal, number)
 
     def _on_signal(self, number: int) -> None:
-        if self._command:
-            self._command.signal(number)  # We stop when it does.
-        elif number != signal.SIGHUP:
+        if number == signal.SIGHUP:
+            self._reload()
+        if self._command and self._command.signal(number):
+            return  # We stop when it does.
+        if number in (signal.SIGTERM, signal.SIGINT):
             self._stop()
 
+    def _reload(self) -> None:
+        self._systemd.send("RELOADING=1")
+        for delivery in self.outlets.all:
+            delivery.sink.reopen()
+        try:
+            others = self.reconfigure(self._load_config())
+            restart = f"; a change to {', '.join(others)} needs a restart" if others else ""
+            self.diagnostics.say(f"reloaded the levels and rules{restart}")
+            self.reload_failed = False
+        except Failure as failure:
+            self.diagnostics.say(f"{failure}; the old config stays in force")
+            self.reload_failed = True
+        self._systemd.send("READY=1")
+
     def _stop(self) -> None:
+        self._systemd.send("STOPPING=1")
         self.stopping.set()
         self._deadline = min(self._deadline, time.monotonic() + self.config.shutdown_timeout)
 
@@ -124,49 +137,58 @@ class Daemon:
                 stack.push_async_callback(server.close)
                 self.diagnostics.say(f"{purpose} on {await server.listen(address)}")
 
+    async def _read_all(self) -> None:
+        reading = asyncio.gather(*map(self._read, self.sources))
+        stopping = asyncio.ensure_future(self.stopping.wait())
+        await asyncio.wait([reading, stopping], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+        stopping.cancel()
+        with suppress(TimeoutError):  # Sources have half the time. This is for one that hangs.
+            await asyncio.wait_for(reading, self.config.shutdown_timeout * 0.75 + 0.5)
+
     async def _read(self, source: Source) -> None:
         try:
             await source.run(self)
         except Exception as error:  # One source's fault must not stop the others.
-            self._failed = True
+            self._failed, source.up = True, False
+            source.errors += 1
             self.diagnostics.say(f"{source.name}: {describe(error)}")
         if source is self._command:
             self._stop()
 
-    def _schedule_tick(self) -> None:
+    def _cancel_tick(self) -> None:
         if self._next_tick:
             self._next_tick.cancel()
+
+    def _schedule_tick(self) -> None:
+        self._cancel_tick()
         self._idle = not self.pipeline.unsettled
         delay = IDLE_TICK_SECONDS if self._idle else BUSY_TICK_SECONDS
-        self._next_tick = asyncio.get_running_loop().call_later(delay, self._tick)
+        self._next_tick = asyncio.get_running_loop().call_later(delay, self._on_tick)
 
-    def _tick(self) -> None:
+    def _on_tick(self) -> None:
         self._schedule_tick()
-        self.pipeline.tick(self._wall())
-        self._dispatch()
-
-    def _dispatch(self) -> None:
-        stats = self.pipeline.stats
-        stats.output_bytes += self.outlets.put(*self.pipeline.drain())
-        while stats.diagnostics:
-            self.diagnostics.say(stats.diagnostics.popleft())
+        self.tick()
+        if (start := time.monotonic()) >= self._checkpoint_at:
+            self.checkpoint()
+            spacing = min((time.monotonic() - start) / CHECKPOINT_SHARE, LONGEST_CHECKPOINT_SECONDS)
+            self._checkpoint_at = start + max(CHECKPOINT_SECONDS, spacing)
+        self._systemd.feed_watchdog()
 
     async def _deliver_the_rest(self) -> None:
-        self.pipeline.finish()
-        self._dispatch()
+        self.finish()
+        self.checkpoint()
+        await self.outlets.drain(lambda: self._deadline, self.config.shutdown_timeout)
+        await self.outlets.stop()
+        saved = self.checkpoint()
+        self._failed |= not saved
         for delivery in self.outlets.all:
-            delivery.hurry()
-        left, patience = self.outlets.undelivered, time.monotonic() + self.config.shutdown_timeout
-        while left and time.monotonic() < min(self._deadline, patience):
-            await asyncio.sleep(0.01)
-            if self.outlets.undelivered < left:  # At the end of stdin, a slow sink is given all it needs.
-                left, patience = self.outlets.undelivered, time.monotonic() + self.config.shutdown_timeout
-        for delivery in self.outlets.all:
+            name, kept = delivery.sink.name, saved and self.keeper is not None
             if delivery.spool.count:
-                self._failed = True
-                self.diagnostics.say(f"sink {delivery.sink.name}: {delivery.spool.count} entries undelivered")
+                self._failed |= not kept
+                fate = ", and kept for the next start" if kept else ""
+                self.diagnostics.say(f"sink {name}: {delivery.spool.count} entries undelivered{fate}")
             if dropped := sum(delivery.dropped.values()):
-                self.diagnostics.say(f"sink {delivery.sink.name}: {dropped} entries were dropped in all")
+                self.diagnostics.say(f"sink {name}: {dropped} entries were dropped in all")
         self._finished.set()
 
     def _write_metrics_file(self, text: str) -> None:

@@ -17,6 +17,7 @@ from sidecar.core.calendar import parse_zone
 from sidecar.errors import UsageError, describe
 from sidecar.rules.patterns import compile_pattern
 from sidecar.rules.user_rules import CompiledRule
+from sidecar.sinks.checks import check_sink
 
 ENV_PREFIX = "SCHEDLOG_"
 _TABLES = (inspect.StructType, inspect.DictType, inspect.ListType)
@@ -109,6 +110,7 @@ def _check_meaning(config: Config) -> None:
     for index, rule in enumerate(config.rules):
         with _about(f"rules[{index}]"):
             CompiledRule(rule, index)
+    _check_sinks(config)
     for index, pattern in enumerate(config.redact.patterns):
         with _about(f"redact.patterns[{index}]"):
             compile_pattern(pattern)
@@ -121,3 +123,13 @@ def _check_meaning(config: Config) -> None:
         raise ValueError(
             f"timezone: unknown zone {config.timezone!r}; try Europe/Berlin, UTC or +05:30"
         ) from None
+
+
+def _check_sinks(config: Config) -> None:
+    names = ["output", "events"]
+    for index, sink in enumerate(config.sinks):
+        with _about(f"sinks[{index}]"):
+            check_sink(sink)
+            if (name := sink.name or sink.type) in names:
+                raise ValueError(f"the name {name!r} is taken; give it another with `name`")
+            names.append(name)

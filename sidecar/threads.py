@@ -14,7 +14,7 @@ class Worker:
     """One thread. Unlike an executor's, it does not keep the process from exiting."""
 
     def __init__(self, name: str) -> None:
-        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = queue.SimpleQueue()
+        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
         threading.Thread(target=self._serve, name=name, daemon=True).start()
 
     @property
@@ -29,9 +29,12 @@ class Worker:
     async def run(self, call: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self.submit(call))
 
+    def stop(self) -> None:
+        """After the calls that are queued."""
+        self._calls.put(None)
+
     def _serve(self) -> None:
-        while True:
-            future, call = self._calls.get()
+        for future, call in iter(self._calls.get, None):
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(call())

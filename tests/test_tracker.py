@@ -163,7 +163,7 @@ CPU = shortage(CAPACITY, ["cpu"])
 def by_hand(*lines):
     """A core that has read the lines and reached second 30, its tracker, and a record of that second."""
     core = Core().feed(*lines, klog("tick", 30)).wait(1)
-    site = next(iter(core.readers["test"].stream.sites.values()))
+    site = next(iter(next(iter(core.pipeline.streams)).sites.values()))
     record = Record(site, klog("tick", 30), START.timestamp() + 30, "")
     return core, core.pipeline.trackers["kube-scheduler"], record
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from msgspec import Raw, json
 
 from sidecar.core.events import CAPACITY, QUOTA
 from sidecar.core.levels import DEBUG
@@ -118,6 +120,7 @@ class Context:
     trackers: dict[str, Tracker]
     config: Config
     stats: Stats
+    restored: Mapping[str, Raw]  # Saved tables, by name.
 
 
 class Adapter:
@@ -161,6 +164,8 @@ class Adapter:
         table = Table(
             most or self.context.config.limits.workloads, None if lossy else self.context.stats, saved
         )
+        if saved and name in self.context.restored:
+            table.update(json.decode(self.context.restored[name], type=dict[str, saved]))  # type: ignore[valid-type]
         return (self.tracker.memory if shared else self.tables).setdefault(name, table)
 
     def flush(self) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from sidecar import settings
@@ -16,8 +17,8 @@ CAPTURES = Path(__file__).parent.parent / "captures"
 
 
 def main(options: Namespace) -> int:
-    config = settings.load(options.config, os.environ, vars(options))
-    daemon = Daemon(config, [Replay(CAPTURES / "kube-scheduler.log.xz", options.speed)])
+    load = partial(settings.load, options.config, os.environ, vars(options))
+    daemon = Daemon(load, lambda config: [Replay(CAPTURES / "kube-scheduler.log.xz", options.speed)])
     say("playing a real kube-scheduler's log; watch /metrics while it runs, or stop with Ctrl-C")
     status = asyncio.run(daemon.run())
     say(savings(daemon.pipeline.stats, sum(map(len, daemon.pipeline.trackers.values()))))

@@ -3,14 +3,27 @@
 import asyncio
 import os
 from argparse import Namespace
+from functools import partial
 
 from sidecar import settings
+from sidecar.config import Config, as_list
 from sidecar.daemon import Daemon
+from sidecar.sinks.catalogue import own_files
+from sidecar.sources.base import Source
 from sidecar.sources.command import Command
+from sidecar.sources.follow.source import Follow
+from sidecar.sources.journal import Journal
 from sidecar.sources.pipe import Stdin
 
 
 def main(options: Namespace) -> int:
-    config = settings.load(options.config, os.environ, vars(options))
-    source = Command(options.command) if options.command else Stdin()
-    return asyncio.run(Daemon(config, [source]).run())
+    load = partial(settings.load, options.config, os.environ, vars(options))
+    return asyncio.run(Daemon(load, partial(_sources, options.command)).run())
+
+
+def _sources(command: list[str], config: Config) -> list[Source]:
+    sources: list[Source] = [Command(command)] if command else []
+    if config.follow:
+        sources.append(Follow(as_list(config.follow), own_files(config)))
+    sources += map(Journal, as_list(config.journal))
+    return sources or [Stdin()]

@@ -12,8 +12,8 @@ class Timeline:
 
     Each distinct clock that is seen in the stamps (another zone, a replica that is behind, one wild
     line) gets an offset to this line. A stamp that fits a known clock continues it, so clocks that
-    alternate neither race nor freeze the windows. A stamp that fits none is a gap if it lies ahead,
-    and a new clock if it lies behind.
+    alternate neither race nor freeze the windows. A stamp that fits none is a gap if it lies ahead
+    of the nearest, and a new clock if it lies behind.
     """
 
     def __init__(self, wall: float) -> None:
@@ -29,10 +29,11 @@ class Timeline:
                 if index:
                     offsets.insert(0, offsets.pop(index))
                 return
-        gap = stamp + offsets[0] - self.elapsed if offsets else 0
-        if gap > 0:
+        nearest = min(offsets, key=lambda offset: abs(stamp + offset - self.elapsed), default=None)
+        if nearest is not None and (gap := stamp + nearest - self.elapsed) > 0:
             self.elapsed += gap
-            offsets.insert(1, offsets[0] + gap)  # The way back, should this stamp prove wild.
+            offsets.remove(nearest)
+            offsets[:0] = nearest, nearest + gap  # The second is the way back, should this stamp prove wild.
         else:
             offsets.insert(0, self.elapsed - stamp)
         del offsets[MOST_CLOCKS:]

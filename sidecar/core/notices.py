@@ -16,14 +16,13 @@ class Notices:
     def __init__(
         self,
         *,
-        least_level: int,
         window: float,
         most: int,
         timeline: Timeline,
         stats: Stats,
         outputs: list[Output],
     ) -> None:
-        self._least_level = least_level
+        self.least_level = INFO
         self._window = window
         self._most = most
         self._timeline = timeline
@@ -98,7 +97,7 @@ class Notices:
         return self._send(record, level, text, waiter.scheduler, waiter.workload)
 
     def _send(self, record: Record, level: int, text: str, scheduler: str, workload: str | None) -> bool:
-        if level < self._least_level:
+        if level < self.least_level:
             return False
         if self.closes_at == NEVER:
             self.closes_at = self._timeline.elapsed + self._window

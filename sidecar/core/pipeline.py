@@ -30,14 +30,10 @@ MOST_RETIRED = 1000
 class Pipeline:
     def __init__(self, config: Config, wall: float, *, events: bool = False) -> None:
         """`wall` is the time, in seconds since 1970. Without `tick`, only the records move it on."""
-        self.config = config
-        self.least_level = NAMES.index(config.level)
         self.stats = Stats()
         self.timeline = Timeline(wall)
         self.calendar = Calendar(parse_zone(config.timezone) if config.timezone else None, wall)
         self.rulebook = Rulebook(config)
-        self.user_rules = UserRules(config.rules, self.tracker, self.stats)
-        self.redactor = PatternRedactor(config.redact, self.stats)
         self.make_stream: Callable[[str, Pipeline], Stream] = Stream
         self.streams: dict[Stream, None] = {}
         self.retired: deque[Origin] = deque(maxlen=MOST_RETIRED)
@@ -56,7 +52,6 @@ class Pipeline:
             outputs=self._outputs,
         )
         self.notices = Notices(
-            least_level=self.least_level if config.notices else FATAL,
             window=config.window,
             most=limits.notices,
             timeline=self.timeline,
@@ -70,11 +65,22 @@ class Pipeline:
         self._shared = Shared(
             self.timeline, self.series, self.notices, self.stats, wanted, limits.workloads, self.trackers
         )
-        for adapter in adapters:
+        self.configure(config)
+
+    def configure(self, config: Config) -> None:
+        """Takes the settings that can change while it runs: the level, notices, rules and redaction."""
+        self.config = config
+        self.least_level = NAMES.index(config.level)
+        self.notices.least_level = self.least_level if config.notices else FATAL
+        self.user_rules = UserRules(config.rules, self.tracker, self.stats)
+        self.redactor = PatternRedactor(config.redact, self.stats)
+        for adapter in schedulers(config.schedulers):
             self.tracker(adapter.name, adapter.stale_after)
         for rule in config.rules:
             if rule.event:
                 self.tracker(rule.scheduler)
+        for stream in self.streams:
+            stream.forget_sites()
 
     def tracker(self, scheduler: str, stale_after: float = Adapter.stale_after) -> Tracker:
         if scheduler not in self.trackers:

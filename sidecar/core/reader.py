@@ -56,6 +56,10 @@ class Reader:
         self._current: Lane | None = None
         self._fed_at = 0.0
 
+    @property
+    def mid_line(self) -> bool:
+        return bool(self._framer.tail)
+
     def feed(self, data: bytes) -> None:
         self._pipeline.stats.last_input = self._pipeline.timeline.wall
         self.wake()

@@ -6,9 +6,11 @@ and the clock moves only when the stamp's second changes. A record that is filte
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from re import Match
 from typing import TYPE_CHECKING
+
+from msgspec import Raw
 
 from sidecar.adapters.base import Adapter, Context, Rule
 from sidecar.core.assembly import Batch
@@ -70,6 +72,7 @@ class Stream:
                 self._pipeline.adapter_failed(adapter.name, error)
 
     def forget_sites(self) -> None:
+        self._least_level = self._pipeline.least_level
         self.sites.clear()
         self._this_second.clear()
 
@@ -148,7 +151,7 @@ class Stream:
             record.level = _lowered(record.level, rule)
         record.policy = rule.policy
         if rule.handler:
-            adapter = self.adapters.get(rule.adapter) or self._start(rule.adapter)
+            adapter = self.adapters.get(rule.adapter) or self.start(rule.adapter, {})
             if adapter.name:
                 self.origin.scheduler = adapter.name
                 if not rule.passive and adapter.tracker.life_seen_at != self._timeline.elapsed:
@@ -164,9 +167,9 @@ class Stream:
         if rule.dump and record.level >= self._least_level:
             _cut_dump(record, rule)
 
-    def _start(self, kind: type[Adapter]) -> Adapter:
+    def start(self, kind: type[Adapter], restored: Mapping[str, Raw]) -> Adapter:
         pipeline = self._pipeline
-        context = Context(self.origin, pipeline.trackers, pipeline.config, pipeline.stats)
+        context = Context(self.origin, pipeline.trackers, pipeline.config, pipeline.stats, restored)
         adapter = self.adapters[kind] = kind(context)
         return adapter
 

@@ -174,6 +174,12 @@ class Tracker:
         self._shared.notices.withdraw(waiter)
         waiter.rename(new, self._shared.series)
 
+    def restore(self, waiter: Waiter, short_since: dict[str, float]) -> None:
+        """It was waiting when we stopped. No shortage starts, and no notice goes out."""
+        self._take_room()
+        (self.failed if waiter.reason else self.queued)[waiter.workload] = waiter
+        waiter.enter(waiter.reason, waiter.queue, waiter.since, short_since, self._shared.series)
+
     def mention(self, workload: str) -> Waiter | None:
         """Puts off the workload's expiry, with no event."""
         for table in (self.failed, self.queued):
@@ -227,13 +233,16 @@ class Tracker:
         return waiter
 
     def _admit(self, record: Record, workload: str) -> Waiter:
+        self._take_room()
+        return Waiter(self.scheduler, workload, record.site.origin, self._now(record))
+
+    def _take_room(self) -> None:
         shared = self._shared
         if shared.room <= 0:
             shared.stats.limits_hit["workloads"] += 1
             fullest = max(shared.trackers.values(), key=len)
             fullest.remove(next(iter(fullest.queued or fullest.failed)))
         shared.room -= 1
-        return Waiter(self.scheduler, workload, record.site.origin, self._now(record))
 
     def _now(self, record: Record) -> float:
         time, clock = record.time, record.site.origin.clock

@@ -19,6 +19,7 @@ class Waiter:
         "scheduler",
         "shortages",
         "since",
+        "stored",
         "workload",
     )
 
@@ -34,6 +35,9 @@ class Waiter:
         self.mentioned = 0.0  # On its scheduler's clock of life.
         self.announced: str | None = None  # The signature of the reason in its last notice.
         self.shortages: list[ShortageSeries] = []  # One for each of the reason's resources.
+        self.stored: Reason | bool | None = (
+            False  # The reason with which it was saved; False if changed since.
+        )
         self._wait: WaitSeries | None = None
         self._bottleneck: ShortageSeries | None = None
 
@@ -45,15 +49,15 @@ class Waiter:
         """Moves it to the series for this reason and queue. A resource it still lacks keeps its age."""
         before = self.short_since()
         self.unfile()
-        self._file(reason, queue, now, before, tables)
+        self.enter(reason, queue, now, before, tables)
 
     def rename(self, workload: str, tables: SeriesTables) -> None:
         before = self.short_since()
         self.unfile()
         self.workload = workload
-        self._file(self.reason, self.queue, self.since, before, tables)
+        self.enter(self.reason, self.queue, self.since, before, tables)
 
-    def _file(
+    def enter(
         self,
         reason: Reason | None,
         queue: str | None,
@@ -61,8 +65,9 @@ class Waiter:
         before: dict[str, float],
         tables: SeriesTables,
     ) -> None:
+        """`before` has since when it has lacked each resource."""
         name, clock = self.workload, self.origin.clock
-        self.reason, self.queue = reason, queue
+        self.reason, self.queue, self.stored = reason, queue, False
         labels = (self.scheduler, namespace_of(name) or "", queue or "")
         self._wait = tables.wait((*labels, self.state))
         self._wait.since[name], self._wait.clock = self.since, clock

@@ -78,6 +78,10 @@ class LaunchContextRedactor:
             if self._inside:
                 texts[index] = self._redact(text)
 
+    def for_storing(self, held: str) -> str:
+        """A record that is not yet complete."""
+        return self._redact(held) if self._inside or "executor launch context" in held else held
+
     def _redact(self, text: str) -> str:
         in_json = text.startswith("{")
         for pattern in (_ENVIRONMENT[in_json], _OPTION[in_json]):

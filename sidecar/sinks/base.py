@@ -24,6 +24,7 @@ class Rejection(NamedTuple):
 class Sink(ABC):
     batch_bytes = 256 * 1024
     linger = 0.0  # Seconds to let a batch grow.
+    patient = False  # At the end of the input it is waited for however long it stalls, as a pager may.
 
     def __init__(self, name: str, level: int) -> None:
         self.name = name

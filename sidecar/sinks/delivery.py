@@ -22,6 +22,7 @@ class Delivery:
         self.most_bytes = most_bytes
         self.delivered = 0
         self.errors = 0
+        self.failing = False
         self.dropped = {"spool_full": 0, "rejected": 0}
         self._warn = warn
         self._filled = asyncio.Event()
@@ -53,11 +54,14 @@ class Delivery:
                 await pause(self.sink.linger, self._hurried)
             try:
                 await self._send(self.spool.batch(self.sink.batch_bytes))
-                backoff = FIRST_BACKOFF_SECONDS
-            except TryAgain as failure:
+                backoff, self.failing = FIRST_BACKOFF_SECONDS, False
+            except Exception as failure:  # Whatever it is, the entries must not be abandoned in silence.
                 self.errors += 1
-                self._report("retry", f"{failure}; will try again")
-                await pause(max(failure.delay or 0, backoff * random.uniform(0.75, 1.25)), self._hurried)
+                self.failing = True
+                delay = failure.delay if isinstance(failure, TryAgain) else None
+                cause = failure if isinstance(failure, TryAgain) else type(failure).__name__
+                self._report("retry", f"{cause}; will try again")
+                await pause(max(delay or 0, backoff * random.uniform(0.75, 1.25)), self._hurried)
                 await asyncio.sleep(FIRST_BACKOFF_SECONDS if self._hurried.is_set() else 0)
                 backoff = min(2 * backoff, LONGEST_BACKOFF_SECONDS)
 

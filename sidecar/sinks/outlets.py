@@ -1,35 +1,40 @@
 """All of a daemon's sinks together."""
 
 import asyncio
+import time
+from collections.abc import Callable
 
 from sidecar.config import Config
 from sidecar.core.events import Event
 from sidecar.core.levels import INFO, TRACE
-from sidecar.core.output import Output, render_event
-from sidecar.exposition import Exposition, by, labels
-from sidecar.sinks.base import Sink
+from sidecar.core.output import RECORD, Output, render_event
+from sidecar.core.record import KEEP
+from sidecar.sinks.catalogue import build_sink, level_of, sink_settings
 from sidecar.sinks.delivery import Delivery, Warn
 from sidecar.sinks.spool import Spool
-from sidecar.sinks.streams import FileSink, StdoutSink
-
-
-def build_sinks(config: Config) -> list[Sink]:
-    if config.output in (None, "-"):
-        return [StdoutSink("stdout", TRACE, config.output_format)]
-    return [FileSink("output", TRACE, config.output_format, str(config.output))]
+from sidecar.sinks.streams import FileSink
 
 
 class Outlets:
-    def __init__(self, config: Config, warn: Warn) -> None:
-        sinks = build_sinks(config)
-        share = config.limits.spool_bytes // (len(sinks) + bool(config.events))
-        self._logs = [Delivery(sink, Spool(), share, warn) for sink in sinks]
+    def __init__(self, config: Config, make_spool: Callable[[str], Spool], warn: Warn) -> None:
+        wanted = sink_settings(config)
+        share = config.limits.spool_bytes // (len(wanted) + bool(config.events))
+        # Entries are spooled in their sink's own form, so a sink of another type must not inherit them.
+        self._logs = [
+            Delivery(build_sink(name, settings, config), make_spool(f"{settings.type}:{name}"), share, warn)
+            for name, settings in wanted.items()
+        ]
         self._events = None
         if config.events:
-            self._events = Delivery(FileSink("events", TRACE, "json", config.events), Spool(), share, warn)
+            sink = FileSink("events", TRACE, "json", config.events)
+            self._events = Delivery(sink, make_spool("file:events"), share, warn)
         self.all = [*self._logs, *filter(None, [self._events])]
-        self.may_drop = True  # False when every source can wait for room instead.
         self._tasks: list[asyncio.Task[None]] = []
+
+    def set_levels(self, config: Config) -> None:
+        wanted = sink_settings(config)
+        for delivery in self._logs:
+            delivery.sink.level = level_of(wanted[delivery.sink.name], config)
 
     @property
     def undelivered(self) -> int:
@@ -38,55 +43,42 @@ class Outlets:
     def start(self) -> None:
         self._tasks = [asyncio.create_task(delivery.run()) for delivery in self.all]
 
-    def put(self, outputs: list[Output], events: list[Event]) -> int:
+    def put(self, outputs: list[Output], events: list[Event], *, may_drop: bool) -> int:
         """Returns the size of the cleaned stream, which is the most that any one sink was given."""
         largest = 0
         for delivery in self._logs if outputs else ():
             sink, size = delivery.sink, 0
             for output in outputs:
-                if output.level >= sink.level:
+                if output.level >= sink.level or (output.kind == RECORD and output.record.policy is KEEP):
                     payload = sink.encode(output)
                     delivery.spool.put(output.level, payload)
                     size += len(payload) + 1
             largest = max(largest, size)
-            delivery.wake(may_drop=self.may_drop)
+            delivery.wake(may_drop=may_drop)
         if events and self._events:
             for event in events:
                 self._events.spool.put(INFO, render_event(event))
-            self._events.wake(may_drop=self.may_drop)
+            self._events.wake(may_drop=may_drop)
         return largest
 
-    async def close(self) -> None:
+    async def drain(self, deadline: Callable[[], float], patience: float) -> None:
+        """Until all is delivered, or the deadline, or until nothing has moved for `patience` seconds."""
+        for delivery in self.all:
+            delivery.hurry()
+        left, moved_at = self.undelivered, time.monotonic()
+        while left and time.monotonic() < min(deadline(), moved_at + patience):
+            await asyncio.sleep(0.01)
+            if self.undelivered < left or any(
+                d.spool.count and d.sink.patient and not d.failing for d in self.all
+            ):
+                left, moved_at = self.undelivered, time.monotonic()
+
+    async def stop(self) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def close(self) -> None:
+        await self.stop()
         for delivery in self.all:
             await delivery.sink.close()
-
-    def add_metrics(self, page: Exposition) -> None:
-        named = [(delivery.sink.name, delivery) for delivery in self.all]
-        page.counter(
-            "sink_delivered_total",
-            "Entries that a sink took.",
-            by("sink", [(n, d.delivered) for n, d in named]),
-        )
-        page.counter(
-            "sink_errors_total", "Failed attempts to deliver.", by("sink", [(n, d.errors) for n, d in named])
-        )
-        page.counter(
-            "sink_dropped_total",
-            "Entries that a sink will never get.",
-            [
-                (labels(("sink", "reason"), (n, why)), count)
-                for n, d in named
-                for why, count in d.dropped.items()
-            ],
-        )
-        page.gauge(
-            "spool_bytes", "Size of what waits for a sink.", by("sink", [(n, d.spool.size) for n, d in named])
-        )
-        page.gauge(
-            "spool_entries",
-            "Entries that wait for a sink.",
-            by("sink", [(n, d.spool.count) for n, d in named]),
-        )

@@ -2,6 +2,8 @@
 
 import heapq
 from collections import deque
+from collections.abc import Iterator
+from itertools import chain
 
 from sidecar.core.levels import NAMES
 
@@ -32,13 +34,13 @@ class Spool:
     def batch(self, most_bytes: int) -> list[bytes]:
         """The oldest entries. They stay the same until `done`."""
         if not self._in_flight:
-            for entry in heapq.merge(*self._by_level):
+            for entry in heapq.merge(*map(self._waiting, range(len(NAMES)))):
                 self._in_flight.append(entry)
                 most_bytes -= len(entry[2]) + 1
                 if most_bytes <= 0:
                     break
-            for _, level, _ in self._in_flight:
-                self._by_level[level].popleft()
+            for entry in self._in_flight:
+                self._take(entry)
         return [payload for _, _, payload in self._in_flight]
 
     def done(self) -> None:
@@ -48,9 +50,20 @@ class Spool:
 
     def shrink(self, most_bytes: int) -> int:
         """Returns how many entries it dropped."""
-        before = self.count
-        for entries in self._by_level:
-            while entries and self.size > most_bytes:
-                self.size -= weight(entries.popleft()[2])
-                self.count -= 1
-        return before - self.count
+        dropped = []
+        for entry in chain.from_iterable(map(self._waiting, range(len(NAMES)))):
+            if self.size <= most_bytes:
+                break
+            self.size -= weight(entry[2])
+            dropped.append(entry)
+        for entry in dropped:
+            self._take(entry)
+        self.count -= len(dropped)
+        return len(dropped)
+
+    def _waiting(self, level: int) -> Iterator[Entry]:
+        return iter(self._by_level[level])
+
+    def _take(self, entry: Entry) -> None:
+        """Removes the oldest entry of its level."""
+        self._by_level[entry[1]].popleft()

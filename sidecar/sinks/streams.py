@@ -1,5 +1,7 @@
 """Standard output and files."""
 
+import os
+import stat
 import sys
 
 from sidecar import files
@@ -7,6 +9,8 @@ from sidecar.core.output import Output, as_lines
 from sidecar.errors import describe
 from sidecar.sinks.base import Rejection, Sink, TryAgain
 from sidecar.threads import Worker
+
+_PRIORITIES = (b"<7>", b"<7>", b"<6>", b"<4>", b"<3>", b"<2>")
 
 
 class StreamSink(Sink):
@@ -37,11 +41,71 @@ class StreamSink(Sink):
 
 
 class StdoutSink(StreamSink):
+    patient = True
+
     def __init__(self, name: str, level: int, output_format: str) -> None:
         super().__init__(name, level, output_format, sys.stdout.fileno())
+        info = os.fstat(self._descriptor)
+        self._to_journal = os.environ.get("JOURNAL_STREAM") == f"{info.st_dev}:{info.st_ino}"
+
+    def encode(self, output: Output) -> bytes:
+        entry = output.render(self._format)
+        if not self._to_journal:
+            return entry
+        # journald reads a priority from each line, so this also keeps a line from claiming its own.
+        prefix = _PRIORITIES[output.level]
+        return prefix + entry.replace(b"\n", b"\n" + prefix)
 
 
 class FileSink(StreamSink):
-    def __init__(self, name: str, level: int, output_format: str, path: str) -> None:
+    def __init__(
+        self,
+        name: str,
+        level: int,
+        output_format: str,
+        path: str,
+        rotate_bytes: int | None = None,
+        keep: int = 0,
+    ) -> None:
         with files.failing(f"cannot write {path}"):
             super().__init__(name, level, output_format, files.open_for_append(path))
+        self._path = path
+        self._rotate_bytes = rotate_bytes
+        self._keep = keep
+        self._stale = False  # The path has to be opened again.
+        if rotate_bytes:
+            self.batch_bytes = min(self.batch_bytes, rotate_bytes // 8)
+
+    def reopen(self) -> None:
+        self._stale = stat.S_ISREG(os.fstat(self._descriptor).st_mode)
+        self._worker.submit(self._open_if_stale)  # If that fails, the next write reports it.
+
+    def release(self) -> None:
+        self._worker.submit(lambda: os.close(self._descriptor))
+        self._worker.stop()
+
+    async def close(self) -> None:
+        self.release()
+
+    def _write(self, data: bytes) -> None:
+        self._open_if_stale()
+        if self._rotate_bytes and not self._written:
+            info = os.fstat(self._descriptor)
+            if stat.S_ISREG(info.st_mode) and info.st_size > max(self._rotate_bytes - len(data), 0):
+                self._rotate()
+        super()._write(data)
+
+    def _rotate(self) -> None:
+        names = [self._path, *(f"{self._path}.{number}" for number in range(1, self._keep + 1))]
+        # Only up to the first gap, so that a rotation that fails again and again destroys nothing.
+        end = next((index for index, name in enumerate(names) if not os.path.lexists(name)), self._keep)
+        for index in range(end, 0, -1):
+            os.replace(names[index - 1], names[index])
+        self._stale = True
+        self._open_if_stale()
+
+    def _open_if_stale(self) -> None:
+        if self._stale:
+            before, self._descriptor = self._descriptor, files.open_for_append(self._path)
+            os.close(before)
+            self._stale, self._written = False, 0

@@ -11,10 +11,9 @@ from sidecar.core.stats import Stats
 T = TypeVar("T")
 
 
-class Intake(Protocol):
+class Feed(Protocol):
     config: Config
     stats: Stats
-    stopping: asyncio.Event  # Once set, a source reads what is left, within half of `shutdown_timeout`.
 
     def open(self, name: str, *, stamped: bool = False) -> Reader:
         """In a `stamped` source each line starts with an RFC 3339 time and a space."""
@@ -36,10 +35,21 @@ class Intake(Protocol):
         It is encoded by msgspec at the next checkpoint. None forgets the key.
         """
 
-    async def room(self) -> None:
-        """Waits while a sink's spool is nearly full."""
+    def checkpoint(self) -> object:
+        """Saves now, and not within a second or so."""
 
     def warn(self, topic: str, message: str) -> None: ...
+
+
+class Intake(Feed, Protocol):
+    stopping: asyncio.Event  # Once set, a source reads what is left, within half of `shutdown_timeout`.
+
+    @property
+    def has_room(self) -> bool:
+        """False while a sink's spool is nearly full."""
+
+    async def room(self) -> None:
+        """Waits for that, unless we are stopping."""
 
 
 class Source(ABC):
@@ -49,6 +59,7 @@ class Source(ABC):
     up = True  # False while there is nothing that can be read.
     errors = 0
     gaps = 0  # Times that lines may have been lost before we could read them.
+    truncations = 0
 
     @abstractmethod
     async def run(self, intake: Intake) -> None: ...

@@ -48,11 +48,14 @@ class Command(Source):
             failure.status = 127 if isinstance(error, FileNotFoundError) else 126  # As a shell does.
             raise failure from None
 
-    def signal(self, number: int) -> None:
+    def signal(self, number: int) -> bool:
+        """False if it has exited."""
         if self._process and self._process.returncode is None:
             as_a_terminal_would = self._on_terminal and number in (signal.SIGINT, signal.SIGQUIT)
             with suppress(ProcessLookupError):
                 (os.killpg if as_a_terminal_would else os.kill)(self._process.pid, number)
+            return True
+        return False
 
     async def run(self, intake: Intake) -> None:
         process = self._process

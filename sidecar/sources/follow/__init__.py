@@ -1,0 +1,1 @@
+"""`--follow GLOB`. All but `source.py` is synchronous, so that a model test can drive it."""

@@ -1,0 +1,143 @@
+"""The files that have borne one name, oldest first: which they are, and where each stands.
+
+Nothing is inferred from the order of events, since any number of them may fall between two looks or
+while we are stopped. Each look starts from what is on disk:
+
+    a marked file that still fits its mark      is read on, under whatever name
+    a marked file that no longer fits           was truncated; a rotated file that fits is its copy
+    a rotated file with no mark                 came and went unseen, and is read whole
+    the live file with no mark                  is new, and is read last
+"""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from sidecar.sources.follow.cursor import PROOF_BYTES, Cursor, Mark, is_prefix, open_file
+from sidecar.sources.follow.names import Listing, age_order
+
+MOST_ROTATED = 1000
+
+
+class Chain:
+    def __init__(self, path: str, marks: list[Mark], wall: float) -> None:
+        self.path = path
+        self.cursors = [Cursor(mark, wall) for mark in marks]
+        self.live: Cursor | None = None
+        self.truncations = 0
+        self.losses = 0  # Files that vanished while more may have been left to read in them.
+
+    def begin(self, look: Callable[[str], Listing], wanted: Callable[[str], bool], wall: float) -> None:
+        """At first sight, rotated files are history, unless they are `wanted`."""
+        for path, info in self._rotated(look):
+            cursor = Cursor(Mark(info.st_ino, finished=True), wall)
+            with suppress(PermissionError):
+                if not wanted(path) and cursor.attach(path):
+                    cursor.seek(info.st_size)
+                    cursor.detach()
+                    self.cursors.append(cursor)
+
+    def update(self, look: Callable[[str], Listing], elsewhere: Mapping[int, str], wall: float) -> None:
+        """`elsewhere` has further paths, by inode, to which a file may have been moved."""
+        live = _stat(self.path)
+        rotated = self._rotated(look)
+        paths = {info.st_ino: path for path, info in rotated} | ({live.st_ino: self.path} if live else {})
+        listed = look(os.path.dirname(os.path.realpath(self.path))).by_inode
+        unread = [c for c in self.cursors if not (c.mark.finished or self.is_succeeded(c))]
+        broken = []
+        for cursor in self.cursors[:]:
+            inode = cursor.mark.inode
+            if not cursor.mark.offset and cursor.descriptor is None:
+                self._drop(cursor)  # It proves nothing, and its inode may be another file's by now.
+            elif not self._confirm(
+                cursor, paths.get(inode) or listed.get(inode) or elsewhere.get(inode), wall
+            ):
+                broken.append(cursor)
+        marked = {cursor.mark.inode for cursor in self.cursors if cursor not in broken}
+        unmarked = {path: info for path, info in rotated if info.st_ino not in marked}
+        for cursor in broken:
+            truncated = cursor is self.cursors[-1] and cursor.mark.inode in paths and cursor in unread
+            self.truncations += truncated
+            if cursor not in unread or not self._move_to_copy(cursor, unmarked, truncated=truncated):
+                self.losses += cursor in unread
+                self._drop(cursor)
+        self.live = self._adopt(self.path, live, wall) if live else None
+        for path, info in unmarked.items():
+            if not self._is_being_copied(path):
+                with suppress(PermissionError):
+                    self._adopt(path, info, wall)
+        ages = {info.st_ino: index for index, (_, info) in enumerate(rotated)}
+        self.cursors.sort(key=lambda c: (c is self.live, 2 + ages.get(c.mark.inode, -1) if c.blank else 0))
+
+    def is_succeeded(self, cursor: Cursor) -> bool:
+        """Whether a later file has been read from, which shows that this one was read to its end."""
+        return any(later.mark.offset for later in self.cursors[self.cursors.index(cursor) + 1 :])
+
+    def close(self) -> None:
+        for cursor in self.cursors:
+            cursor.detach()
+
+    def _rotated(self, look: Callable[[str], Listing]) -> list[tuple[str, os.stat_result]]:
+        target = os.path.realpath(self.path)
+        found = ((path, _stat(path)) for path in look(os.path.dirname(target)).rotated.get(target, ()))
+        return sorted(((p, info) for p, info in found if info), key=lambda e: age_order(*e))[-MOST_ROTATED:]
+
+    def _confirm(self, cursor: Cursor, path: str | None, wall: float) -> bool:
+        """Whether the cursor's file is still there. It is left open if there may be more to read."""
+        mark = cursor.mark
+        if cursor.descriptor is not None:
+            return cursor.fits(cursor.descriptor)
+        if path is None or not cursor.attach(path):
+            return False
+        assert cursor.descriptor is not None
+        if mark.finished and path != self.path and os.fstat(cursor.descriptor).st_size == mark.offset:
+            cursor.detach()
+        else:
+            mark.finished, cursor.busy_at = False, wall
+            cursor.seek(mark.offset - mark.unended)  # That line was not stored, so it is read again.
+        return True
+
+    def _move_to_copy(self, cursor: Cursor, unmarked: dict[str, os.stat_result], *, truncated: bool) -> bool:
+        mark, unended = cursor.mark, cursor.mark.unended if cursor.descriptor is None else 0
+        for index, (path, info) in enumerate(unmarked.items()):
+            if cursor.blank or (descriptor := open_file(path)) is None:
+                continue
+            # We may have read lines that were written between the copy and the truncation.
+            outrun = truncated and index == 0 and PROOF_BYTES <= info.st_size < mark.offset
+            if cursor.fits(descriptor) or (outrun and cursor.opens_alike(descriptor)):
+                cursor.detach()
+                cursor.descriptor, mark.inode = descriptor, info.st_ino
+                if outrun or unended:
+                    cursor.seek(min(info.st_size, mark.offset - unended))
+                del unmarked[path]
+                return True
+            os.close(descriptor)
+        return False
+
+    def _drop(self, cursor: Cursor) -> None:
+        cursor.detach()
+        self.cursors.remove(cursor)
+
+    def _adopt(self, path: str, info: os.stat_result, wall: float) -> Cursor | None:
+        for cursor in self.cursors:
+            if cursor.mark.inode == info.st_ino:
+                return cursor
+        cursor = Cursor(Mark(info.st_ino), wall)
+        if not cursor.attach(path):
+            return None
+        self.cursors.append(cursor)
+        return cursor
+
+    def _is_being_copied(self, path: str) -> bool:
+        if self.live is None or self.live.descriptor is None or self.live.blank:
+            return False
+        with suppress(FileNotFoundError, PermissionError), open(path, "rb") as file:
+            return is_prefix(file.fileno(), self.live.descriptor)
+        return False
+
+
+def _stat(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None

@@ -1,0 +1,214 @@
+"""Finds the files that the patterns match, and gives each name a tail."""
+
+import glob
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from itertools import pairwise
+
+from sidecar.errors import describe
+from sidecar.sources.base import Feed
+from sidecar.sources.follow.chain import Chain
+from sidecar.sources.follow.names import COMPRESSED, Listing, live_name, restart_count
+from sidecar.sources.follow.tail import KEY_PREFIX, Position, Tail
+
+PATTERN_PREFIX = "pattern:"
+
+
+class Follower:
+    def __init__(
+        self, patterns: list[str], feed: Feed, is_own: Callable[[os.stat_result, str], bool], wall: float
+    ) -> None:
+        self.tails: dict[str, Tail] = {}
+        self.pipes: dict[str, int] = {}  # Named pipes, with their inodes.
+        self.errors = self.gaps = self.truncations = 0
+        self.failing: set[str] = set()
+        self._patterns = [_absolute(pattern) for pattern in patterns]
+        self._feed = feed
+        self._is_own = is_own
+        self._wall = wall
+        self._matches: dict[str, tuple[str, os.stat_result]] = {}
+        self._by_inode: dict[int, str] = {}
+        self._predecessors: dict[Tail, Tail] = {}
+        self._saved = {os.fsdecode(p.path): p for p in feed.positions(KEY_PREFIX, Position).values()}
+        known = feed.positions(PATTERN_PREFIX, bool)
+        self._new_patterns = {p for p in self._patterns if PATTERN_PREFIX + _printable(p) not in known}
+        self._said: set[str] = set()
+
+    @property
+    def behind(self) -> bool:
+        return any(tail.behind for tail in self.tails.values() if tail.path not in self.failing)
+
+    def scan(self, wall: float) -> None:
+        self._wall = wall
+        self._match()
+        look = cache(Listing)
+        patterns = set(map(_printable, self._patterns))
+        for path in [
+            p for p, saved in self._saved.items() if p in self._matches or saved.pattern in patterns
+        ]:
+            self.tails[path] = Tail(self._saved.pop(path), self._feed, wall)
+        with_rotated = {live_name(path) for path in self._matches}
+        for tail in list(self.tails.values()):
+            with self._guard(tail.path):
+                tail.release_quiet_files(wall)
+                live = tail.chain.live
+                if not live or live.blank or tail.path in with_rotated or self._moved(tail):
+                    tail.refresh(partial(self._update, look=look))
+                if not any(cursor.descriptor is not None for cursor in tail.chain.cursors):
+                    self._retire(tail)
+        if self._adopt_new(look) or self._new_patterns:
+            for pattern in self._new_patterns:
+                self._feed.remember(PATTERN_PREFIX + _printable(pattern), True)
+            self._new_patterns.clear()
+            self._feed.checkpoint()  # Until then, a kill would make these look new again.
+        self._order_restarts()
+
+    def read(self, wall: float, *, thorough: bool = False) -> Iterator[None]:
+        """One round: yields after each chunk that it fed, at most one for each tail."""
+        self._wall = wall
+        for tail in list(self.tails.values()):
+            before = self._predecessors.get(tail)
+            if tail.path in self.failing or (before and before.behind and before.path not in self.failing):
+                continue
+            fed = False
+            with self._guard(tail.path):
+                fed = tail.read(self._update, wall, thorough=thorough)
+            if fed:
+                yield
+
+    def suspend(self) -> None:
+        for tail in self.tails.values():
+            tail.suspend()
+
+    def _match(self) -> None:
+        self._matches, self.pipes = {}, {}
+        for pattern in self._patterns:
+            paths = [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))
+            usable = [path for path in paths if self._note(path, pattern)]
+            if not usable and os.path.isdir(pattern):
+                self._say_once(pattern, f"is a directory; to follow its files, give '{pattern}/*.log'")
+            elif not usable:
+                self._say_once(pattern, "matches no file yet; waiting for one")
+        self._by_inode = {info.st_ino: path for path, (_, info) in self._matches.items()}
+
+    def _note(self, path: str, pattern: str) -> bool:
+        with suppress(OSError):  # It has just gone, or is a link to nothing.
+            info = os.stat(path)
+            if stat.S_ISDIR(info.st_mode):
+                return False
+            if path.endswith(COMPRESSED):
+                self._say_once(pattern, "matches compressed files, which are skipped; `filter` reads those")
+            elif path not in self.tails and self._is_own(info, path):
+                self._say_once(pattern, "matches our own output, which is skipped")
+            elif stat.S_ISFIFO(info.st_mode):
+                self.pipes[path] = info.st_ino
+            elif stat.S_ISREG(info.st_mode):
+                self._matches.setdefault(path, (pattern, info))
+        return path in self._matches or path in self.pipes
+
+    def _moved(self, tail: Tail) -> bool:
+        found, live = self._matches.get(tail.path), tail.chain.live
+        return not (found and live and found[1].st_ino == live.mark.inode)
+
+    def _adopt_new(self, look: Callable[[str], Listing]) -> bool:
+        new = [
+            path
+            for path in self._matches
+            if path not in self.tails
+            and not ((live := live_name(path)) in self._matches or live in self.tails)
+        ]
+        before = len(self.tails)
+        held = (
+            {_identity(c.descriptor) for t in self.tails.values() for c in t.chain.cursors} if new else set()
+        )
+        for path in sorted(new, key=lambda path: self._matches[path][1].st_mtime_ns):
+            info = self._matches[path][1]
+            if (info.st_dev, info.st_ino) in held:  # A link to a file that we follow, or its new name.
+                continue
+            if len(self.tails) >= self._feed.config.limits.files:
+                self._feed.stats.limits_hit["files"] += 1
+                self._feed.warn("files", f"{path} is not followed: limits.files has been reached")
+                break
+            held.add((info.st_dev, info.st_ino))
+            with self._guard(path):
+                self._adopt(path, look)
+        return len(self.tails) > before
+
+    def _adopt(self, path: str, look: Callable[[str], Listing]) -> None:
+        pattern, info = self._matches[path]
+        at_end = self._feed.config.start_at == "end" and pattern in self._new_patterns
+        tail = self.tails[path] = Tail(
+            Position(os.fsencode(path), _printable(pattern), []), self._feed, self._wall
+        )
+        for other in self.tails.values():  # A renamed file brings its mark along.
+            for cursor in [c for c in other.chain.cursors if c.mark.inode == info.st_ino and c.mark.finished]:
+                if cursor.attach(path):
+                    cursor.mark.finished = False
+                    other.chain.cursors.remove(cursor)
+                    other.save()
+                    tail.chain.cursors.append(cursor)
+        wanted = set() if at_end else {os.path.realpath(p) for p in self._matches if live_name(p) == path}
+        tail.chain.begin(look, wanted.__contains__, self._wall)
+        tail.refresh(partial(self._update, look=look))
+        if at_end and tail.chain.live:
+            tail.chain.live.seek_last_line()
+
+    def _retire(self, tail: Tail) -> None:
+        """Its marks are kept while they are all that stops a matching file from being read again."""
+        if tail.path in self._matches or any(c.mark.inode in self._by_inode for c in tail.chain.cursors):
+            tail.end_input()
+        else:
+            self.tails.pop(tail.path).forget()
+
+    def _order_restarts(self) -> None:
+        """A container's earlier run is read first, and then no longer speaks for its scheduler."""
+        runs = sorted((run, path) for path in self.tails if (run := restart_count(path)))
+        self._predecessors = {
+            self.tails[later]: self.tails[earlier]
+            for (one, earlier), (other, later) in pairwise(runs)
+            if one[0] == other[0]
+        }
+        for tail in self._predecessors.values():
+            if not tail.behind:
+                tail.end_input()
+
+    def _update(self, chain: Chain, look: Callable[[str], Listing] | None = None) -> None:
+        chain.update(look or cache(Listing), self._by_inode, self._wall)
+        self.truncations += chain.truncations
+        self.gaps += chain.losses
+        if chain.losses:
+            problem = "was truncated, compressed or deleted before its end was seen; lines may be lost"
+            self._feed.warn(f"gap {chain.path}", f"{chain.path} {problem}")
+        chain.truncations = chain.losses = 0
+
+    @contextmanager
+    def _guard(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.errors += 1
+            self.failing.add(path)
+            self._feed.warn(f"read {path}", f"cannot read {path}: {describe(error)}; will try again")
+        else:
+            self.failing.discard(path)
+
+    def _say_once(self, pattern: str, problem: str) -> None:
+        if (message := f"{pattern} {problem}") not in self._said:
+            self._said.add(message)
+            self._feed.warn(message, message)
+
+
+def _absolute(pattern: str) -> str:
+    return os.path.abspath(os.path.expanduser(pattern))
+
+
+def _printable(pattern: str) -> str:
+    return pattern.encode(errors="backslashreplace").decode()
+
+
+def _identity(descriptor: int | None) -> tuple[int, int] | None:
+    info = None if descriptor is None else os.fstat(descriptor)
+    return info and (info.st_dev, info.st_ino)

@@ -1,0 +1,47 @@
+"""The names that rotation gives, and what directories hold."""
+
+import os
+import re
+from collections import defaultdict
+from contextlib import suppress
+
+COMPRESSED = (".gz", ".xz", ".bz2", ".zst", ".lz4", ".zip", ".gz.tmp")
+_DATE = r"\d{4}-?\d\d-?\d\d(?:[-_T.]?\d[\d_.:-]{0,15}?)?"
+_ROTATED = re.compile(
+    rf"(?P<live>.+?)(?:\.(?P<number>\d{{1,4}})|\.old|[-._]{_DATE}(?P<extension>\.[a-z]{{1,5}})?)", re.ASCII
+)
+_RESTART = re.compile(r"(.*/)(\d{1,9})\.log")
+
+
+def live_name(path: str) -> str | None:
+    """`a.log` for `a.log.1`, `a.log.old`, `a.log-20261225` and `a-20261225-104553.log`."""
+    directory, name = os.path.split(path)
+    found = _ROTATED.fullmatch(name)
+    return os.path.join(directory, found["live"] + (found["extension"] or "")) if found else None
+
+
+def age_order(path: str, info: os.stat_result) -> tuple[int, int, str]:
+    found = _ROTATED.fullmatch(os.path.basename(path))
+    return info.st_mtime_ns, -int(found["number"] or 0) if found else 0, path
+
+
+def restart_count(path: str) -> tuple[str, int] | None:
+    """The kubelet writes each run of a container to `COUNT.log` in that container's directory."""
+    found = _RESTART.fullmatch(path)
+    return (
+        (found[1], int(found[2])) if found and re.search(r"/[^/_]+_[^/_]+_[^/_]+/[^/]+/$", found[1]) else None
+    )
+
+
+class Listing:
+    """One look at a directory."""
+
+    def __init__(self, directory: str) -> None:
+        self.by_inode: dict[int, str] = {}
+        self.rotated: defaultdict[str, list[str]] = defaultdict(list)  # By the live file's path.
+        with suppress(FileNotFoundError, PermissionError), os.scandir(directory) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False) and not entry.name.endswith(COMPRESSED):
+                    self.by_inode[entry.inode()] = entry.path
+                    if live := live_name(entry.path):
+                        self.rotated[live].append(entry.path)

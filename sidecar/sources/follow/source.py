@@ -1,0 +1,109 @@
+"""Polls the followed files, and reads the named pipes among them."""
+
+import asyncio
+import os
+import resource
+from collections.abc import Callable
+from contextlib import suppress
+
+from sidecar import files
+from sidecar.errors import describe
+from sidecar.sources.base import Intake, Source
+from sidecar.sources.follow.follower import Follower
+from sidecar.sources.pipe import read_pipe
+from sidecar.waiting import pause
+
+BUSY_POLL_SECONDS = 0.025
+IDLE_POLL_SECONDS = 0.1
+SCAN_SECONDS = 1.0
+# With many files, looking is spaced out so that it takes no more than this share of the time.
+LOOKING_SHARE = 0.02
+
+
+class Follow(Source):
+    name = "follow"
+    can_wait = True
+
+    def __init__(self, patterns: list[str], is_own: Callable[[os.stat_result, str], bool]) -> None:
+        self._patterns = patterns
+        self._is_own = is_own
+        self._pipes: dict[str, tuple[int, asyncio.Event, asyncio.Task[None]]] = {}
+
+    async def run(self, intake: Intake) -> None:
+        _allow_many_files()
+        async with asyncio.TaskGroup() as pipes:
+            follower = Follower(self._patterns, intake, self._is_own, asyncio.get_running_loop().time())
+            try:
+                await self._poll(follower, intake, pipes)
+            finally:
+                follower.suspend()
+                for _, stop, _ in self._pipes.values():
+                    stop.set()
+
+    async def _poll(self, follower: Follower, intake: Intake, pipes: asyncio.TaskGroup) -> None:
+        now = asyncio.get_running_loop().time
+        scan_at = fed_at = 0.0
+        deadline = float("inf")
+        while now() < deadline:
+            last = intake.stopping.is_set()
+            if last and deadline == float("inf"):
+                scan_at, deadline = 0.0, now() + intake.config.shutdown_timeout / 2
+            start, thorough = now(), now() >= scan_at
+            if thorough:
+                follower.scan(start)
+                self._watch_pipes(follower.pipes, intake, pipes)
+                scan_at, start = now() + max(SCAN_SECONDS, (now() - start) / LOOKING_SHARE), now()
+            self._report(follower)
+            if not intake.has_room and not (last and not intake.config.state_dir):
+                if last:  # The files will keep the rest until the next start.
+                    return
+                await pause(IDLE_POLL_SECONDS, intake.stopping)
+                continue
+            for _ in follower.read(start, thorough=thorough):
+                fed_at = now()
+                await asyncio.sleep(0)
+                if not intake.has_room:
+                    break
+            if fed_at >= start or follower.behind:
+                await asyncio.sleep(0)
+            elif last:
+                return
+            else:
+                least = BUSY_POLL_SECONDS if now() - fed_at < 1 else IDLE_POLL_SECONDS
+                await pause(min(max(least, (now() - start) / LOOKING_SHARE), SCAN_SECONDS), intake.stopping)
+        if follower.behind and not intake.config.state_dir:
+            intake.warn("unread", "the followed files were not read to their end before shutdown_timeout")
+
+    def _report(self, follower: Follower) -> None:
+        self.errors, self.gaps, self.truncations = follower.errors, follower.gaps, follower.truncations
+        self.up = bool(follower.tails or self._pipes) and not follower.failing & follower.tails.keys()
+
+    def _watch_pipes(self, wanted: dict[str, int], intake: Intake, group: asyncio.TaskGroup) -> None:
+        for path, (inode, stop, task) in list(self._pipes.items()):
+            if wanted.get(path) != inode:
+                stop.set()
+            if task.done():
+                del self._pipes[path]
+        for path in wanted.keys() - self._pipes.keys():
+            stop = asyncio.Event()
+            self._pipes[path] = wanted[path], stop, group.create_task(_read_named_pipe(path, intake, stop))
+        self.can_wait = not self._pipes
+
+
+async def _read_named_pipe(path: str, intake: Intake, stop: asyncio.Event) -> None:
+    try:
+        # We count as a writer too, so that the pipe does not end each time that a real one leaves.
+        mode = os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY
+        descriptor = os.open(path, mode | os.O_NONBLOCK)
+        try:
+            await read_pipe(descriptor, files.source_name(path), intake, stop)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        intake.warn(f"read {path}", f"cannot read {path}: {describe(error)}; will try again")
+
+
+def _allow_many_files() -> None:
+    with suppress(OSError, ValueError):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

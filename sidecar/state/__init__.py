@@ -1,0 +1,1 @@
+"""What outlives the process: positions, held lines, open counts, waiters and the spool."""

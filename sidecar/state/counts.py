@@ -1,0 +1,82 @@
+"""Counts that have no summary yet. After a kill, those are written at the next start."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from sidecar.core.collapse import Window, summaries_of
+from sidecar.core.origin import Origin
+from sidecar.core.output import SUMMARY, Output
+from sidecar.core.pipeline import Pipeline
+from sidecar.core.record import Record, Site
+from sidecar.dialects import identify
+from sidecar.state.part import Change, Part, encode
+
+
+class SavedSummary(Struct):
+    source: str
+    scheduler: str | None
+    level: int
+    message: str
+    extra: dict[str, Any] | None
+    # The last record that it counts, whose header it borrows.
+    record: str
+    second: float | None
+    stamp: str
+
+
+class Counts(Part):
+    space = "count"
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.recovered: list[Output] = []
+        self._pipeline = pipeline
+        self._keys = map(str, count())
+        self._saved: dict[Window, tuple[str, int]] = {}  # Its key, and its template's records when saved.
+        self._restored: list[str] = []
+
+    def restore(self, key: str, value: bytes) -> None:
+        self.recovered += map(_output, msgspec.json.decode(value, type=list[SavedSummary]))
+        self._restored.append(key)
+
+    def changes(self) -> Iterator[Change]:
+        while self._restored:
+            yield self._restored.pop(), None
+        before, self._saved = self._saved, {}
+        for window in self._pipeline.collapser.windows:
+            if window.collapsed or window.repeats:
+                key, records = before.pop(window) if window in before else (next(self._keys), 0)
+                self._saved[window] = key, window.template.records
+                if records != window.template.records:
+                    yield key, encode(list(map(_saved, summaries_of(window))))
+        for key, _ in before.values():
+            yield key, None
+
+
+def _saved(output: Output) -> SavedSummary:
+    record = output.record
+    return SavedSummary(
+        record.site.origin.name,
+        output.scheduler,
+        output.level,
+        output.message,
+        output.extra,
+        record.text.partition("\n")[0],
+        record.second,
+        record.stamp,
+    )
+
+
+def _output(saved: SavedSummary) -> Output:
+    origin = Origin(saved.source)
+    origin.scheduler = saved.scheduler
+    dialect, (own_stamp, _) = identify(saved.record)
+    site = Site(origin, dialect, dialect.describe(saved.record), zoned=dialect.has_zone(own_stamp))
+    output = Output(
+        SUMMARY, saved.level, Record(site, saved.record, saved.second, saved.stamp), "", saved.extra
+    )
+    output.message = saved.message
+    return output

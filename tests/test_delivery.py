@@ -1,0 +1,158 @@
+"""The daemon with several sources and sinks, as a process."""
+
+import os
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from tests.helpers import SCHEDLOG, environment, klog, no_fit, schedlog, until
+from tests.test_follow import append, fatal, numbered
+
+
+@pytest.fixture
+def config(tmp_path):
+    def write(text):
+        (tmp_path / "c.toml").write_text(text.replace("HERE", str(tmp_path)))
+        return "--config", tmp_path / "c.toml"
+
+    return write
+
+
+@pytest.fixture
+def dead_sink():
+    """A port of ours that accepts, and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield f'[[sinks]]\ntype = "loki"\nurl = "http://127.0.0.1:{server.getsockname()[1]}"\n'
+
+
+def messages(path):
+    return [line.partition("] ")[2] for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def test_files_a_named_pipe_and_a_command_are_read_at_once_and_never_our_own_output(daemon, tmp_path):
+    os.mkfifo(tmp_path / "pipe.log")
+    out = tmp_path / "out.log"
+    running = daemon("--follow", tmp_path / "*.log", "--output", out, "--", "sh", "-c", "echo said; read x")
+    append(tmp_path / "app.log", "written")
+    for word in ("piped", "twice"):
+        append(tmp_path / "pipe.log", word)
+    until(lambda: len(out.read_text().split()) >= 4)
+    running.send("")
+    assert running.process.wait(20) == 0
+    assert sorted(out.read_text().split()) == ["piped", "said", "twice", "written"]
+
+
+def test_a_source_that_fails_does_not_stop_the_others(daemon, tmp_path):
+    running = daemon("--journal", "x", "--follow", tmp_path / "a.log", env={"PATH": str(tmp_path)})
+    running.said("journalctl")
+    append(tmp_path / "a.log", "still read")
+    until(lambda: "still read" in running.stdout)
+    assert running.metrics.by("source_up", "source") == {"follow": 1}
+
+
+def test_sigterm_reads_to_the_end_and_a_restart_repeats_nothing(daemon, tmp_path):
+    flags = ("--follow", tmp_path / "a.log", "--state-dir", tmp_path / "s", "--output", tmp_path / "out")
+    for tag in ("first", "second"):
+        running = daemon(*flags)
+        append(tmp_path / "a.log", *fatal(numbered(tag, 5000)))
+        assert running.stop() == 0
+    assert messages(tmp_path / "out") == numbered("first", 5000) + numbered("second", 5000)
+
+
+def test_kill_9_loses_neither_lines_nor_counts(daemon, tmp_path):
+    flags = ("--follow", tmp_path / "a.log", "--state-dir", tmp_path / "s", "--output", tmp_path / "out")
+    append(tmp_path / "a.log", *[klog("again")] * 100)
+    running = daemon(*flags)
+    until(lambda: running.metrics("input_records_total") == 100)
+    seen = running.metrics("last_checkpoint_timestamp_seconds")
+    until(lambda: running.metrics("last_checkpoint_timestamp_seconds") != seen)
+    append(tmp_path / "a.log", *fatal(numbered("line", 5000)))
+    running.process.kill()
+    running.process.wait()
+    assert daemon(*flags).stop() == 0
+    assert set(messages(tmp_path / "out")) >= {"[schedlog] 99 more in 0.0s: again", *numbered("line", 5000)}
+
+
+def test_a_dead_sink_holds_up_neither_exit_nor_another_sink_and_its_entries_are_kept(
+    daemon, tmp_path, config, dead_sink
+):
+    flags = config(f'shutdown_timeout = 0.5\nstate_dir = "HERE/s"\noutput = "-"\n{dead_sink}')
+    running = daemon(*flags)
+    running.send("one", "two")
+    assert (running.stop(), running.stdout) == (0, "one\ntwo\n")
+    assert "sink loki: 2 entries undelivered, and kept" in running.stderr
+    assert daemon(*flags).metrics("spool_entries", sink="loki") == 2
+
+
+def test_a_file_waits_for_a_stalled_sink_and_nothing_is_dropped(daemon, tmp_path, config):
+    append(tmp_path / "a.log", *fatal(numbered("line", 20_000)))
+    flags = config("[limits]\nspool_bytes = 100000")
+    running = daemon(*flags, "--follow", tmp_path / "a.log", stdout=subprocess.PIPE)
+    until(lambda: running.metrics("spool_bytes") > 75_000 and running.metrics("input_records_total") > 1500)
+    assert running.metrics("input_records_total") < 10_000
+    got = [running.process.stdout.readline().decode().partition("] ")[2].strip() for _ in range(20_000)]
+    assert (got, running.metrics("sink_dropped_total")) == (numbered("line", 20_000), 0)
+
+
+def test_each_sink_has_its_own_level(tmp_path, config):
+    sinks = [("all", "debug"), ("bad", "error")]
+    text = "".join(f'[[sinks]]\ntype="file"\nname="{n}"\npath="HERE/{n}"\nlevel="{v}"\n' for n, v in sinks)
+    rules = '[[rules]]\nmatch="audit"\naction="keep"\n[[rules]]\nmatch="chatter"\nlevel="debug"\n'
+    lines = "\n".join([klog("chatter"), klog("audit"), klog("broken", level="E")])
+    done = schedlog("run", "--listen", "127.0.0.1:0", *config(text + rules), stdin=lines.encode())
+    assert done.stdout == b""
+    assert messages(tmp_path / "all") == ["chatter", "audit", "broken"]
+    assert messages(tmp_path / "bad") == ["audit", "broken"]
+
+
+def test_a_file_sink_rotates_by_size_between_lines(tmp_path, config):
+    flags = config('[[sinks]]\ntype="file"\npath="HERE/out"\nrotate_bytes=10000\nrotate_keep=3')
+    lines = numbered("line", 2000)
+    schedlog("run", "--listen", "127.0.0.1:0", *flags, stdin="\n".join(fatal(lines)).encode())
+    paths = sorted(tmp_path.glob("out*"), reverse=True)
+    assert [path.name for path in paths] == ["out.3", "out.2", "out.1", "out"]
+    assert all(path.stat().st_size <= 10_000 for path in paths)
+    kept = [message for path in paths for message in messages(path)]
+    assert len(kept) > 500 and kept == lines[-len(kept) :]
+
+
+def test_sighup_reopens_files_and_reloads_and_a_bad_file_changes_nothing(daemon, tmp_path, config):
+    out = tmp_path / "out"
+    running = daemon(*config('level = "error"'), "--output", out)
+    running.send(klog("hidden"), klog("first", level="E"))
+    until(lambda: messages(out))
+    out.rename(tmp_path / "out.1")
+    config('window = 5\n[[rules]]\nmatch = "boring"\naction = "drop"')
+    running.process.send_signal(signal.SIGHUP)
+    running.said("reloaded the levels and rules; a change to window needs a restart")
+    config('level = "eror"')
+    running.process.send_signal(signal.SIGHUP)
+    running.said("did you mean 'error'.*the old config stays in force")
+    assert running.metrics("config_reload_failed") == 1
+    running.send(klog("boring"), klog("hidden"))
+    assert running.stop() == 0
+    assert (messages(tmp_path / "out.1"), messages(out)) == (["first"], ["hidden"])
+
+
+@pytest.mark.parametrize("is_journal", [True, False])
+def test_priorities_are_written_only_when_stdout_is_the_journal(tmp_path, is_journal):
+    with (tmp_path / "out").open("wb") as out:
+        info = os.fstat(out.fileno())
+        env = environment(JOURNAL_STREAM=f"{info.st_dev}:{info.st_ino + (not is_journal)}")
+        lines = "\n".join([klog("bad", level="E"), "\tframe", no_fit("a/b")]).encode()
+        subprocess.run(
+            [*SCHEDLOG, "run", "--listen", "127.0.0.1:0"], input=lines, stdout=out, env=env, check=True
+        )
+    openings = [line[:3] for line in (tmp_path / "out").read_text().splitlines()]
+    assert openings == (["<3>", "<3>", "<4>", "<6>"] if is_journal else ["E12", "\tfr", "W12", "I12"])
+
+
+def test_a_pager_is_waited_for_at_the_end_of_the_input(daemon, config):
+    running = daemon(*config("shutdown_timeout = 0.05"), stdout=subprocess.PIPE)
+    running.send(*fatal(numbered("line", 5000)))
+    running.process.stdin.close()
+    with pytest.raises(subprocess.TimeoutExpired):
+        running.process.wait(0.7)
+    assert (len(running.process.stdout.readlines()), running.process.wait(20)) == (5000, 0)
