@@ -21,6 +21,7 @@ from sidecar.core.record import Record
 
 # 2, an array's task 15_0(20), its pending remainder 15_*, a heterogeneous job's component 7+1(8).
 _ID = r"(?P<job>(?P<base>\d{1,10})(?:_\*|[_+]\d{1,10})?)(?: ?\((?P<own>\d{1,10})\))?(?![\w+(])"
+_ID += r"(?: SLUID=\w++)?"  # From 25.11.
 _JOB = rf"(?:JobI[dD]=|[Jj]ob ){_ID}"
 _QUEUE = r"(?P<queue>[^\s:]{1,512}+)"
 _NODES = r"(?P<nodes>\S{1,512}+)"
@@ -105,7 +106,7 @@ class Slurm(Adapter):
             if now - self._quiet_since > _QUIET_GRACE_SECONDS:
                 self._claim_too_quiet()
 
-    @on(rf"_slurm_rpc_allocate_resources:? {_JOB} (?:SLUID=\S++ )?NodeList={_NODES}?", passive=True)
+    @on(rf"_slurm_rpc_allocate_resources:? {_JOB} NodeList={_NODES}?", passive=True)
     def allocation_requested(self, record: Record, match: Match[str]) -> None:
         if match["nodes"] in (None, "(null)"):
             self._arrive(record, match)

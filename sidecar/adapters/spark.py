@@ -27,6 +27,7 @@ _ABORT = (
     r"Aborting (?P<tasks>[^\n]{1,64}?) because task \d++ \(partition \d++\)\s++"
     r"cannot run anywhere due to node and executor"
 )
+_TOO_LARGE = r"Required (?:executor|AM) memory \("
 _ABOVE_MAXIMUM = re.compile(
     r"Required (executor|AM) memory (\([^\n]{1,200}?) is above the max threshold \((\d{1,19}) MB\)", re.ASCII
 )
@@ -313,10 +314,17 @@ class Spark(Adapter):
         self.refused(record, match)
 
     @on("Error initializing SparkContext", passive=True)
-    @on(r"Required (?:executor|AM) memory \(", passive=True)
-    @on(r"java\.lang\.IllegalArgumentException: Required (?:executor|AM) memory \(", passive=True)
-    @on(rf"Exception in thread {_LATER}Required (?:executor|AM) memory \(", passive=True)
-    @on(rf"{_LATER}Required (?:executor|AM) memory \(", passive=True, caller=r"\b(?:Client|SparkSubmit)\b")
+    @on(_TOO_LARGE, passive=True)
+    @on(rf"java\.lang\.IllegalArgumentException: {_TOO_LARGE}", passive=True)
+    @on(rf": java\.lang\.IllegalArgumentException: {_TOO_LARGE}", passive=True)
+    @on(f"Exception in thread {_LATER}{_TOO_LARGE}", passive=True)
+    @on(f"Traceback {_LATER}{_TOO_LARGE}", passive=True)
+    @on(rf"pyspark\.{_LATER}{_TOO_LARGE}", passive=True)
+    @on(
+        _LATER + _TOO_LARGE,
+        passive=True,
+        caller=r"\b(?:Client|SparkSubmit|ApplicationMaster|ResourceUtils)\b",
+    )
     def refused(self, record: Record, match: Match[str]) -> None:
         """The application is never submitted, so it has no id."""
         if not (found := _ABOVE_MAXIMUM.search(record.message[:16_384])):

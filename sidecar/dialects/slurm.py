@@ -9,7 +9,7 @@ from sidecar.dialects.base import LEAD, Dialect, Head, Header, lead_of
 _LEVELS = {None: INFO, "fatal": FATAL, "error": ERROR, "warning": WARNING, "debug": DEBUG, "debug2": DEBUG}
 _ISO = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _SHORT = rf"(?:{'|'.join(MONTHS)}) [ \d]\d \d\d:\d\d:\d\d"
-_THREAD = r" ++\d++ [\w-]++ ++0x[0-9a-f]++"
+_THREAD = r" ++\d++ .{1,32}? 0x[0-9a-f]++"  # A thread's name may hold any character.
 _HEADER = re.compile(
     r"(?:(?P<scheduler_log>sched: )?"
     rf"(?:\[?(?P<short>{_SHORT})\.(?P<micros>\d{{1,6}}){_THREAD}[\]:]"

@@ -45,7 +45,7 @@ def only_site(line):
 @pytest.mark.parametrize("message", ["3 things happened", "Job 12 went well", "Q"])
 def test_a_short_lead_brings_in_only_rules_that_it_can_open(message):
     rules = [rule for rule, _ in only_site(f"26/12/25 10:00:00 INFO Other: {message}").rules]
-    assert all(rule.prefix.startswith(("\n", "Job ")) for rule in rules)
+    assert all(rule.prefix.startswith(("\n", ": ", "Job ")) for rule in rules)
 
 
 def test_literal_chatter_is_filtered_unread_beside_a_rule_with_no_literal_start():

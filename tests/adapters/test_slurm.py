@@ -143,6 +143,20 @@ def test_who_waits(log, left):
     assert waiting(Core().run(*log)) == left
 
 
+@pytest.mark.parametrize("thread", ["(null)      ", "worker[12]  ", "sched agent "])
+def test_any_thread_name(thread):
+    line = f"[Dec 25 10:00:00.1037   27506 {thread} 0x7fbc42ff4380] debug3: sched: {SHORT(1)}"
+    assert waiting(Core().run(line)) == {"1"}
+
+
+def test_a_sluid_may_follow_any_id():
+    job = "1 SLUID=s5K1"
+    core = Core().run(main(SUBMIT(job)), sched(SHORT(job)), sched(ALLOCATE(job)))
+    assert [(e["kind"], e["workload"]) for e in core.events()] == [
+        (kind, "1") for kind in ("queued", "shortage", "scheduled")
+    ]
+
+
 def test_a_late_line_names_its_job():
     core = Core().run(main(BACKFILL(1), 9), sched(SHORT(1), 5))
     assert [e["workload"] for e in core.events("shortage")] == ["1"]

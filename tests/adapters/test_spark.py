@@ -155,6 +155,21 @@ def test_a_trace_is_not_hidden_with_the_record_that_it_joins(message):
     assert TRACE in "".join(Core().run(text(message), text(message), TRACE).text)
 
 
+@pytest.mark.parametrize(
+    "opening",
+    [
+        ": java.lang.",
+        "pyspark.sql.utils.",
+        'Traceback (most recent call last):\n  File "a.py", line 1\n',
+        text("Uncaught exception: \njava.lang.", level="ERROR", logger="ApplicationMaster"),
+        text('Nothing to find.\nException in thread "main" java.lang.', logger="resource.ResourceUtils"),
+    ],
+)
+def test_a_refusal_is_found_whoever_prints_it(opening):
+    error = "IllegalArgumentException: Required AM memory (1024+384 MB) is above the max threshold (1024 MB)"
+    assert [e["shortfall"] for e in Core().run(opening + error).events()] == [{"memory": 384 * 2**20}]
+
+
 def test_lost_workers_are_never_collapsed():
     core = Core().run(*(text(f"Removing worker worker-{n} on h:{n}", logger="Master") for n in range(20)))
     assert len(core.objects("record")) == 20
