@@ -27,6 +27,8 @@ with open(f"{folder}/calls", "a") as calls:
 exec(open(f"{folder}/quirk").read())
 number = lambda cursor: int(cursor.split("i=")[1].split(";")[0], 16)
 least = number(options.get("--cursor", "i=0"))
+if options.get("--lines") == "0":
+    sys.exit()
 with open(f"{folder}/entries") as entries:
     while True:
         for line in entries.readlines()[-int(options.get("--lines", 0)):]:
@@ -250,12 +252,12 @@ def test_a_missing_journalctl_is_waited_for(fake, source):
     "quirk",
     [
         "sys.exit('No journal files were opened due to insufficient permissions.')",
-        "print('Hint: You are currently not seeing messages from other users and the system.', file=sys.stderr)",
+        "'--output' in options or print('Hint: You are currently not seeing messages from other users and the system.', file=sys.stderr)",
     ],
 )
 def test_lack_of_permission_is_plain(fake, source, quirk):
     fake.quirk(quirk)
-    intake = read(source, MemoryIntake({KEY: cursor(1)}), lambda: len(fake.calls) > 1)
+    intake = read(source, MemoryIntake({KEY: cursor(1)}), lambda: fake.following() or source.errors > 2)
     assert (source.up, source.gaps) == (False, 0) and source.errors
     assert "group systemd-journal" in intake.said
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from sidecar.core.reader import Reader
 from sidecar.files import READ_BYTES
 from sidecar.sources.base import Intake, Source
-from sidecar.sources.journal_entries import Entry, Parser
+from sidecar.sources.journal_entries import JSON_OPTIONS, Entry, Parser
 from sidecar.sources.journal_lines import Lines
 from sidecar.sources.journalctl import JournalctlError, journalctl
 from sidecar.waiting import pause
@@ -57,6 +57,7 @@ class Journal(Source):
         while not self._intake.stopping.is_set():
             began = time.monotonic()
             try:
+                await self._check_access()
                 # With --follow, journalctl leaves out earlier boots, so those are read first without it.
                 await self._read(follow=False)
                 await self._read(follow=True)
@@ -78,6 +79,13 @@ class Journal(Source):
             await pause(backoff, self._intake.stopping)
             backoff = min(2 * backoff, LONGEST_BACKOFF_SECONDS)
 
+    async def _check_access(self) -> None:
+        """When it writes JSON, journalctl keeps quiet about the files that it cannot open."""
+        self._denied = self._no_files = False
+        async with journalctl([*self._selection(), "--lines=0"], self._hear) as output:
+            while await output.read(READ_BYTES):
+                pass
+
     async def _read_the_rest(self) -> None:
         """A follower never says that it has reached the end, so one more journalctl is run, which does."""
         try:
@@ -90,13 +98,16 @@ class Journal(Source):
             self._warn("failure", str(error))
 
     async def _read(self, *, follow: bool, last: bool = False) -> None:
-        if not follow:
-            self._denied = self._no_files = False
         if self._cursor is None:
             self._move_to(await self._first_position())
         resumed = self._cursor if self._cursor != BEGINNING else None
         # Not --after-cursor: if the cursor's own entry is gone, that skips the next one instead.
-        options = [*self._selection(), "--no-tail", *([f"--cursor={resumed}"] if resumed else [])]
+        options = [
+            *self._selection(),
+            *JSON_OPTIONS,
+            "--no-tail",
+            *([f"--cursor={resumed}"] if resumed else []),
+        ]
         if follow:
             # A directory may gain boots while we watch it. Elsewhere --merge would add other machines.
             options += ["--follow", *(["--merge"] if self._intake.config.journal_directory else [])]
@@ -129,7 +140,7 @@ class Journal(Source):
         cursor = BEGINNING
         if self._intake.config.start_at == "end":
             parser = Parser(self._intake.config.limits.record_bytes, self._intake.stats)
-            async with journalctl([*self._selection(), "--lines=1"], self._hear) as output:
+            async with journalctl([*self._selection(), *JSON_OPTIONS, "--lines=1"], self._hear) as output:
                 while data := await output.read(READ_BYTES):
                     for entry in filter(None, parser.feed(data)):
                         cursor = entry.cursor
@@ -164,7 +175,7 @@ class Journal(Source):
         if data:
             self._intake.feed(self._reader, data)
         if cursor:
-            self.up, self._no_files = not self._denied, False
+            self.up, self._denied, self._no_files = True, False, False
             self._move_to(cursor)
 
     def _move_to(self, cursor: str) -> None:

@@ -11,7 +11,7 @@ from sidecar.core.stats import Stats
 from sidecar.core.text import cut_mark
 
 # journalctl always adds the cursor and the time of arrival.
-FIELDS = (
+_FIELDS = (
     "MESSAGE",
     "SYSLOG_IDENTIFIER",
     "_LINE_BREAK",
@@ -19,6 +19,7 @@ FIELDS = (
     "_STREAM_ID",
     "_TRANSPORT",
 )
+JSON_OPTIONS = ("--output=json", "--all", f"--output-fields={','.join(_FIELDS)}")
 TAIL_BYTES = 4096  # Enough for all the fields that may follow a huge message.
 _HEADROOM = 256  # For the stamp and the mark, so that a message which we cut is not cut again.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

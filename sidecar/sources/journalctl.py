@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from sidecar.errors import describe
-from sidecar.sources.journal_entries import FIELDS
 
 MOST_COMPLAINT_BYTES = 1000
 # With these it would answer systemd in our name, or write in colour or to some other place.
@@ -27,7 +26,8 @@ async def journalctl(
     environment = {key: value for key, value in os.environ.items() if not key.startswith(_PRIVATE_VARIABLES)}
     try:
         process = await asyncio.create_subprocess_exec(
-            *("journalctl", "--output=json", "--all", "--no-pager", f"--output-fields={','.join(FIELDS)}"),
+            "journalctl",
+            "--no-pager",
             *options,
             stdin=DEVNULL,
             stdout=PIPE,
