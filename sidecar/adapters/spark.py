@@ -8,6 +8,7 @@ from sidecar.adapters.yarn_resources import MIB, diagnostics_reason
 from sidecar.core.events import CAPACITY, GONE, QUOTA, SCHEDULED, Reason, shortage
 from sidecar.core.order import BY_ARRIVAL, BY_ATTEMPT, BY_PLACEMENT
 from sidecar.core.record import DEDUPE, ONCE, Record
+from sidecar.core.templates import Run
 
 MOST_EXECUTORS = 256  # Remembered for each application. What matters is whether it has any.
 MOST_IN_PASS = 10_000
@@ -40,16 +41,6 @@ _EXCLUDED = Reason("a task set was aborted, as every node and executor is exclud
 _AN_EXECUTOR = "executor"
 
 
-class _Run(tuple[str, ...]):
-    """A variant that equals only itself, so that each run has its own first line under the same words."""
-
-    __slots__ = ()
-    __hash__ = object.__hash__
-
-    def __eq__(self, other: object) -> bool:
-        return self is other
-
-
 class Spark(Adapter):
     name = "spark"
     dialects = ("log4j", "spark-json", "plain")  # The JVM prints an uncaught exception with no header.
@@ -68,15 +59,17 @@ class Spark(Adapter):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        # Of the driver or client behind this source: its `app`, what it `awaits`, and what it has `told`.
-        self._own = self.table("own")
-        self._executors = self.table("executors")
+        # Of the driver or client behind this source: its `app`, and what it `awaits`.
+        self._own = self.table("own", saved=str)
+        self._executors = self.table("executors", saved=tuple[str, ...])
         self._registered = self.table("registered")  # With a master that writes to this source.
         self._states = self.table("states", 10_000, lossy=True)  # As YARN last reported them.
+        self._tellers = self.table("tellers", 10_000, lossy=True, shared=True)
         self._pass: set[tuple[str, str]] = set()
         self._last_tried = ""
+        self._told: tuple[str, float | None] | None = None  # The last exception, and when.
         self._accepted: tuple[Record, str] | None = None  # Its queue is in the next record.
-        self._runs: dict[str, tuple[_Run, float]] = {}
+        self._runs: dict[str, tuple[Run, float]] = {}
 
     # The standalone master.
 
@@ -186,7 +179,7 @@ class Spark(Adapter):
     @on(f"User class threw exception{_LATER}{_ABORT}")
     def aborted(self, record: Record, match: Match[str]) -> None:
         if self._is_news(record, match["tasks"]):
-            self.tracker.fail(record, self._own.get("app"), _EXCLUDED, final=True)
+            self.tracker.fail(record, self._own.get("app"), _EXCLUDED, waits=False)
 
     @on(rf"Job (?P<job>{_NUMBER}) failed", passive=True, caller="DAGScheduler$")
     @on(rf"Removed TaskSet (?P<stage>{_NUMBER})\.", passive=True)
@@ -253,7 +246,7 @@ class Spark(Adapter):
         run, last = self._runs.get(size, (None, now))
         if run is None or abs(now - last) > self.context.config.window:
             rest = f"(host: <*>, capability: {size})" if size else "for host <*>."
-            run = _Run([f"Submitted container request {rest}"])
+            run = Run([f"Submitted container request {rest}"])
             if len(self._runs) >= MOST_REQUEST_SIZES:
                 self._runs.clear()
         self._runs[size] = (run, now)
@@ -268,7 +261,7 @@ class Spark(Adapter):
     def launch_failed(self, record: Record, match: Match[str]) -> None:
         app = self._adopt(f"application_{match['serial']}")
         self._release(app, match["container"])
-        self.tracker.fail(record, app, _LAUNCH_FAILED, final=bool(self._executors.get(app)))
+        self.tracker.fail(record, app, _LAUNCH_FAILED, waits=not self._executors.get(app))
 
     @on(rf"Completed container {_CONTAINER}", passive=True, caller="YarnAllocator$")
     def container_ended(self, record: Record, match: Match[str]) -> None:
@@ -312,12 +305,11 @@ class Spark(Adapter):
             record.variant = reason.variant
             self.tracker.fail(record, app, reason, queue)
         elif app and app in self.tracker.failed and "Application is Activated" in text:
-            self.tracker.remove(app)
-            self.tracker.arrive(record, app, queue)
+            self.tracker.requeue(record, app, queue)
 
     @on("Verifying our application has not requested more than the maximum memory", passive=True)
     def verifying(self, record: Record, match: Match[str]) -> None:
-        self._own.pop("told", None)
+        self._told = None
         self.refused(record, match)
 
     @on("Error initializing SparkContext", passive=True)
@@ -358,20 +350,31 @@ class Spark(Adapter):
             self.tracker.arrive(record, app)
 
     def _place(self, record: Record, app: str, executor: str, node: str) -> None:
-        held = self._executors.get(app, [])
+        held = self._executors.get(app, ())
         if executor not in held:
-            self._executors[app] = [*held[1 - MOST_EXECUTORS :], executor]
-            self.tracker.leave(record, SCHEDULED, app, node=node)
+            self._executors[app] = (*held[1 - MOST_EXECUTORS :], executor)
+            self._leave(record, SCHEDULED, app, f"{app}/{executor}", node)
 
     def _release(self, app: str, executor: str) -> None:
         if executor in self._executors.get(app, ()):
-            self._executors[app] = [other for other in self._executors[app] if other != executor]
+            self._executors[app] = tuple(other for other in self._executors[app] if other != executor)
 
     def _gone(self, record: Record, app: str | None) -> None:
         if app == self._own.get("app"):
             self._own.clear()
         self._executors.pop(app or "", None)
-        self.tracker.leave(record, GONE, app)
+        if app:
+            self._leave(record, GONE, app, app)
+        else:
+            self.tracker.leave(record, GONE, None)
+
+    def _leave(self, record: Record, kind: str, app: str, subject: str, node: str | None = None) -> None:
+        """A master and a driver both tell of one placement or end. The first to be read counts it."""
+        if self._tellers.get(subject, self.origin.name) == self.origin.name:
+            self._tellers[subject] = self.origin.name
+            self.tracker.leave(record, kind, app, node=node)
+        else:
+            self.tracker.end(record, kind, app, node=node)
 
     def _adopt(self, app: str) -> str:
         """From now on, lines that name no application are about this one."""
@@ -386,7 +389,7 @@ class Spark(Adapter):
         self._own.pop("awaits", None)
         if app is None or app in self._registered:
             return None
-        self._own.clear()
+        self._told = None
         self._executors.pop(app, None)
         return app if self.tracker.find(app) else None
 
@@ -403,7 +406,7 @@ class Spark(Adapter):
 
     def _is_news(self, record: Record, failure: str) -> bool:
         """An exception is printed again by each layer that it passes through."""
-        told, then = self._own.get("told", (None, None))
+        told, then = self._told or (None, None)
         now = record.second
-        self._own["told"] = [failure, now]
+        self._told = (failure, now)
         return failure != told or (now is not None and then is not None and abs(now - then) > 60)

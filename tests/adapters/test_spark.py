@@ -71,6 +71,17 @@ def test_master_and_drivers_agree_in_either_order(time, length, apps, direction)
     assert waiting(core.finish()) == apps
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_master_and_drivers_count_each_placement_and_end_once(direction):
+    core = Core()
+    for name in ["master", *(f"driver-{name}" for name in DRIVERS)][::direction]:
+        core.feed(*lines(f"text-{name}"), source=name).wait(3)
+    alone = Core().run(*lines("text-master"))
+    for kind in ("scheduled", "gone"):
+        assert len(core.events(kind)) == len(alone.events(kind)) > 0
+    assert waiting(core) == ""
+
+
 def test_notices():
     assert Core().run(*lines("text-driver-queued")).messages("notice") == [
         "app-20261225104651-0003 is waiting: Insufficient resources: its first job has no executor to run on",
@@ -101,6 +112,13 @@ def test_launch_context_is_forwarded_once_per_source(write, title):
     assert [o["source"] for o in core.objects("record")] == ["a", "b"]
     assert {o["template"] for o in core.objects("summary")} == {"YARN executor launch context"}
     core.assert_balanced()
+
+
+def test_launch_context_is_not_forwarded_again_once_its_template_is_forgotten():
+    others = [text("a longer record " * 30, 100, logger=f"Class{n}") for n in range(300)]
+    core = Core(limits={"templates": 10}).run(text(context(1)), *others, text(context(2), 200))
+    assert sum("launch context" in message for message in core.messages("record")) == 1
+    assert core.pipeline.origins()[0].said_once == {"YARN executor launch context"}
 
 
 @pytest.mark.parametrize("write", [text, structured])

@@ -119,6 +119,11 @@ def test_what_is_deleted_in_a_session_does_not_come_back():
     assert waiting(core.run(*session(*failed("a")))) == {"ml/a": "shortage"}
 
 
+def test_a_running_job_whose_further_pods_fail_is_no_waiter():
+    core = Core().run(*session(opening("a"), failure("a-w-3"), COMMIT))
+    assert ([e["workload"] for e in core.events("shortage")], waiting(core)) == (["ml/a"], {})
+
+
 def test_a_job_seen_running_stops_waiting():
     assert waiting(Core().run(*session(*failed("a")), *session(opening("a", 0), COMMIT))) == {}
 
@@ -156,3 +161,10 @@ def test_low_verbosity_is_reported_until_an_attempt_shows():
     assert Core().run(*start).metrics("shortage_visible", scheduler="volcano") == 0
     assert Core().run(*start, *session(*failed("a"))).metrics("shortage_visible") == 1
     assert Core().run(start[1]).metrics("shortage_visible") == 1
+
+
+@pytest.mark.parametrize(("flag", "v", "visible"), [("scheduler-conf", 1, 0), ("scheduler-conf", 3, 1), ("config", 1, None)])  # fmt: skip
+def test_its_flags_alone_show_the_lowest_verbosity(flag, v, visible):
+    flags = [klog(f'FLAG: --{flag}="a.conf"'), klog(f'FLAG: --v="{v}"')]
+    core = Core().run(*flags)
+    assert (core.metrics("shortage_visible", scheduler="volcano"), core.text) == (visible, flags)
