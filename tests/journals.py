@@ -15,8 +15,7 @@ class MemoryIntake:
         self.config = msgspec.convert(settings, Config)
         self.stats = Stats()
         self.stopping = asyncio.Event()
-        self.roomy = asyncio.Event()
-        self.roomy.set()
+        self.has_room = True
         self.saved = dict(saved or {})
         self.fed = []
         self.warnings = {}
@@ -40,7 +39,8 @@ class MemoryIntake:
         self.saved[key] = position
 
     async def room(self):
-        await self.roomy.wait()
+        if not self.has_room:
+            await self.stopping.wait()
 
     def warn(self, topic, message):
         self.warnings.setdefault(topic, message)

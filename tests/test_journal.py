@@ -265,7 +265,7 @@ def test_lack_of_permission_is_plain(fake, source, quirk):
 def test_it_waits_for_room_and_still_stops_in_time(fake, source):
     fake.add(*[f"{n} {'x' * 1000}" for n in range(2000)])
     intake = MemoryIntake(shutdown_timeout=0.6)
-    intake.roomy.clear()
+    intake.has_room = False
     read(source, intake, lambda: intake.fed)
     assert len(intake.fed) < 200 and "stopped before the end" in intake.said
     rest = read(Journal("a.service"), MemoryIntake(intake.saved))

@@ -79,6 +79,7 @@ class Endpoint:
     async def close(self) -> None:
         if self._session:
             await self._session.close()
+        self._worker.stop()
 
     def _read_files(self) -> None:
         self._login = read_login(self._settings)

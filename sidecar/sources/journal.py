@@ -126,6 +126,8 @@ class Journal(Source):
                 self._feed(lines)
                 self._reader.backlog = True
                 await self._intake.room()
+                while not self._intake.has_room:  # Once we are stopping, `room` no longer waits.
+                    await asyncio.sleep(0.02)
                 await asyncio.sleep(0)
                 self._reader.backlog = len(data) == READ_BYTES
         if resumed and not self._denied:
