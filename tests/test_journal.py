@@ -27,6 +27,8 @@ with open(f"{folder}/calls", "a") as calls:
 exec(open(f"{folder}/quirk").read())
 number = lambda cursor: int(cursor.split("i=")[1].split(";")[0], 16)
 least = number(options.get("--cursor", "i=0"))
+if options.get("--lines") == "0":
+    sys.exit()
 with open(f"{folder}/entries") as entries:
     while True:
         for line in entries.readlines()[-int(options.get("--lines", 0)):]:
@@ -250,12 +252,12 @@ def test_a_missing_journalctl_is_waited_for(fake, source):
     "quirk",
     [
         "sys.exit('No journal files were opened due to insufficient permissions.')",
-        "print('Hint: You are currently not seeing messages from other users and the system.', file=sys.stderr)",
+        "'--output' in options or print('Hint: You are currently not seeing messages from other users and the system.', file=sys.stderr)",
     ],
 )
 def test_lack_of_permission_is_plain(fake, source, quirk):
     fake.quirk(quirk)
-    intake = read(source, MemoryIntake({KEY: cursor(1)}), lambda: len(fake.calls) > 1)
+    intake = read(source, MemoryIntake({KEY: cursor(1)}), lambda: fake.following() or source.errors > 2)
     assert (source.up, source.gaps) == (False, 0) and source.errors
     assert "group systemd-journal" in intake.said
 
@@ -263,7 +265,7 @@ def test_lack_of_permission_is_plain(fake, source, quirk):
 def test_it_waits_for_room_and_still_stops_in_time(fake, source):
     fake.add(*[f"{n} {'x' * 1000}" for n in range(2000)])
     intake = MemoryIntake(shutdown_timeout=0.6)
-    intake.roomy.clear()
+    intake.has_room = False
     read(source, intake, lambda: intake.fed)
     assert len(intake.fed) < 200 and "stopped before the end" in intake.said
     rest = read(Journal("a.service"), MemoryIntake(intake.saved))
