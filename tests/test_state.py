@@ -8,7 +8,8 @@ from contextlib import closing
 import pytest
 
 from sidecar.errors import Failure
-from tests.helpers import bound, klog, no_fit
+from sidecar.sources.follow.tail import Position
+from tests.helpers import ROOT, bound, klog, no_fit
 from tests.rig import Rig
 from tests.test_follow import append, fatal, numbered
 from tests.test_wrappings import CAPTURES, cri
@@ -160,3 +161,22 @@ def test_a_second_daemon_is_refused_and_the_first_goes_on(tmp_path, log):
         Rig(tmp_path, "app.log")
     append(log, "still here")
     assert first.catch_up().stop().messages() == ["still here"]
+
+
+def test_a_file_of_format_1_opens_whole(tmp_path):
+    """It was left by a kill, and has one of everything. Never write this fixture anew."""
+    (tmp_path / "state").mkdir()
+    stored = lzma.decompress((ROOT / "tests/fixtures/state-1.sqlite.xz").read_bytes())
+    (tmp_path / "state/state.sqlite").write_bytes(stored)
+    rig = Rig(tmp_path)
+    waiting = {"kube-scheduler": 1, "slurm": 1, "spark": 3, "volcano": 6, "yunikorn": 3}
+    assert rig.metrics.by("waiting_workloads", "scheduler") == waiting
+    assert rig.metrics("short_workloads", scheduler="kube-scheduler", resource="nvidia.com/gpu") == 1
+    positions = rig.engine.positions("file:", Position)
+    assert (len(positions), positions["file:/tmp/example/split.log"].marks[0].offset) == (6, 51)
+    adapters = [adapter for stream in rig.engine.pipeline.streams for adapter in stream.adapters.values()]
+    filled = {(adapter.name, name) for adapter in adapters for name, table in adapter.tables.items() if table}
+    assert filled >= {("spark", "executors"), ("volcano", "pods"), ("yunikorn", "asks")}
+    rig.wait(10).deliver()
+    assert {"again", "held trace\n\tframe", "a line in "} <= set(rig.messages())
+    assert "[schedlog] 4 more in 3.0s: again" in rig.messages("summary")

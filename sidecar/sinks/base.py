@@ -34,6 +34,10 @@ class Sink(ABC):
     def encode(self, output: Output) -> bytes:
         """The entry to spool."""
 
+    def line_bytes(self, output: Output, entry: bytes) -> int:
+        """The size of the entry, less any envelope that the protocol needs."""
+        return len(entry)
+
     @abstractmethod
     async def send(self, entries: list[bytes]) -> Rejection | None: ...
 

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from sidecar.config import SinkSettings
+from sidecar.core.output import Output
 from sidecar.sinks.base import Rejection, Sink, TryAgain
 from sidecar.sinks.endpoint import Endpoint, Reply
 from sidecar.sinks.stamps import Stamps
@@ -62,6 +63,9 @@ class HttpSink(Sink, Generic[T]):
     @abstractmethod
     def _verdict(self, reply: Reply, items: int) -> Rejection | None:
         """What became of the items, given an answer that is final."""
+
+    def line_bytes(self, output: Output, entry: bytes) -> int:
+        return len(output.render(self._format))
 
     async def send(self, entries: list[bytes]) -> Rejection | None:
         if entries != self._batch:

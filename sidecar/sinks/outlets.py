@@ -52,7 +52,7 @@ class Outlets:
                 if output.level >= sink.level or (output.kind == RECORD and output.record.policy is KEEP):
                     payload = sink.encode(output)
                     delivery.spool.put(output.level, payload)
-                    size += len(payload) + 1
+                    size += sink.line_bytes(output, payload) + 1
             largest = max(largest, size)
             delivery.wake(may_drop=may_drop)
         if events and self._events:
