@@ -152,6 +152,10 @@ def _failures(what: str) -> Iterator[None]:
         yield
     except aiohttp.ClientPayloadError:
         raise ApiError(what) from None
+    except aiohttp.ClientConnectorCertificateError as error:
+        raise ApiError(f"{what}: {describe(error.certificate_error)}: check --kube-ca-file") from None
+    except aiohttp.ClientConnectorError as error:
+        raise ApiError(f"{what}: {describe(error.os_error)}") from None
     except TimeoutError:
         raise ApiError(f"{what}: timed out") from None
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:

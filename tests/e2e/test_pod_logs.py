@@ -147,11 +147,11 @@ class Reading:
             self.cluster.ca_file,
         )
 
-    def stop(self, gaps=0):
+    def stop(self, gaps=(0,)):
         metrics = self.running.metrics
         assert metrics("records_total") == metrics("records_total", outcome="forwarded"), "a line came twice"
         assert self.running.stop() == 0
-        assert self.running.stderr.count("lines may be lost") == gaps, self.running.stderr
+        assert metrics("suspected_gaps_total") in gaps, self.running.stderr
 
     @property
     def numbers(self):
@@ -233,8 +233,16 @@ def test_the_start_at_the_end_and_a_rotation_that_we_missed(node, reading, tmp_p
     writer.write(10)
     reading.wire.whole = True
     reading.catch_up(330)
-    reading.stop(gaps=1)
+    reading.stop(gaps=(1,))
     assert reading.numbers == [*range(11, 21), *range(321, 331)]
+
+
+def test_a_server_that_the_authority_did_not_sign_is_refused(node, daemon, tmp_path):
+    (tmp_path / "token").write_text("unused")
+    running = daemon(
+        "--pod", "default/a", "--kube-server", node.cluster.url, "--kube-token-file", tmp_path / "token"
+    )
+    assert running.said("certificate verify failed.*check --kube-ca-file")
 
 
 def test_following_the_kubelets_files(node, reading, tmp_path):
@@ -252,6 +260,6 @@ def test_following_the_kubelets_files(node, reading, tmp_path):
     writer.write(100)
     reading.start(*source)
     reading.catch_up(writer.numbers[-1])
-    reading.stop()
+    reading.stop(gaps=(0, 1))  # The first rotated file was compressed meanwhile, and might have grown.
     assert reading.numbers == list(writer.numbers)
     assert f"line 1 {'x' * 40_000}\n" in reading.output.read_text()
