@@ -170,6 +170,7 @@ class Server:
                     x for x in run.lines[place:] if datetime.fromisoformat(x[:30].decode()) >= since
                 )
                 place = len(run.lines)
+                data = data[: int(query.get("limitBytes", len(data)))]
                 await response.write(data[:budget])
                 budget -= len(data)
             if ended and budget > 0:

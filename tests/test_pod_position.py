@@ -4,6 +4,7 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sidecar.sources.pod_leaps import Leaps
 from sidecar.sources.pod_lines import Lines
 from sidecar.sources.pod_position import RECENT_BYTES, Cursor, Position
 from tests.pod_world import stamped
@@ -49,6 +50,14 @@ def test_stamps_with_an_offset_and_lines_with_none():
         None, b"2026-12-25T12:00:30.500000000+02:00 a\nno stamp\n9999-99-99T00:00:00Z b\n", 1000
     )
     assert cursor.mark.since == "2026-12-25T10:00:20Z"
+
+
+def test_a_leap_is_a_jump_in_the_stamps_that_was_not_waited_for():
+    leaps = Leaps()
+    assert leaps.find(stamped("a"), 0) is None
+    assert leaps.find(stamped("after a pause", 10), 10) is None
+    assert leaps.find(b"".join(stamped("steady", at) for at in range(11, 20)), 0) is None
+    assert leaps.find(stamped("a", 20) + stamped("b", 30), 0) == (1798192800 + 20) * 10**9
 
 
 def test_the_stored_format_stays_as_it_is():

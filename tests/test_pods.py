@@ -11,7 +11,7 @@ from aiohttp import web
 
 from sidecar.config import Config
 from sidecar.errors import UsageError
-from sidecar.sources import kube_access, kube_api, pod_log, pod_watch, pods
+from sidecar.sources import kube_access, kube_api, pod_leaps, pod_log, pod_watch, pods
 from sidecar.sources.pod_settings import check_pod_settings
 from tests.helpers import environment
 from tests.pod_world import World, eventually, stamped
@@ -106,6 +106,22 @@ async def test_rotation_during_an_outage_is_one_gap_and_the_new_file_is_read_who
         await intake.got("b")
         assert intake.source.up
     assert (intake.texts, intake.source.gaps) == (["a", "stamped long ago", "b"], 1)
+
+
+@pytest.mark.parametrize("rotated", [False, True])
+@in_world
+async def test_a_file_that_an_open_stream_passes_over_is_a_gap(world, monkeypatch, rotated):
+    monkeypatch.setattr(pod_leaps, "LEAP_SECONDS", 0.005)
+    pod = world.add("p", "a")
+    async with world.reading() as intake:
+        await intake.got("a")
+        if rotated:
+            pod.rotate()
+        pod.write("b", at=100)
+        await intake.got("b")
+        pod.write("c", at=100)
+        await intake.got("c")
+    assert (intake.texts, intake.source.gaps) == (["a", "b", "c"], rotated)
 
 
 @in_world

@@ -1,19 +1,21 @@
 """Reads one container of one pod, through reconnects and restarts."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
 from msgspec.structs import replace
 
+from sidecar.sources import pod_leaps
 from sidecar.sources.base import Intake, Source
 from sidecar.sources.kube_api import ANSWER_SECONDS, Api, ApiError, Backoff, Body, Silence, quote
 from sidecar.sources.kube_objects import Pod, Run
 from sidecar.sources.pipe import GATHER_SECONDS
 from sidecar.sources.pod_ledger import Ledger
 from sidecar.sources.pod_lines import Lines
-from sidecar.sources.pod_position import Cursor, Position, is_stamped
+from sidecar.sources.pod_position import Cursor, Position, is_stamped, line_time
 from sidecar.waiting import pause
 
 BACKLOG_BYTES = 64 * 1024
@@ -21,6 +23,7 @@ BACKLOG_BYTES = 64 * 1024
 LINGER_SECONDS = 5.0
 # Enough of the end to know the newest stamp, though stdout and stderr are out of order.
 END_LINES = 100
+STAMP_BYTES = 64
 # An ended run that the kubelet will not give must not keep us from the next for ever.
 MOST_REFUSALS = 3
 MOST_SERVER_ERRORS = 12
@@ -224,20 +227,37 @@ class ContainerLog:
         async with self._open(self._query(previous=previous, follow=follow)) as body:
             earlier, self._ending = self._ending, None
             self._ledger.up.add(self.name)
+            leaps, opened = pod_leaps.Leaps(), time.monotonic()
+            asked = opened
             while data := await body.read(patience):
+                waited = time.monotonic() - asked
                 if block := cursor.take(lines.take(data)):
                     self._feed(block, lines)
                     self._save(replace(self._position, mark=cursor.mark))
                     self._backoff.reset()
                     earlier = None
+                    # A new stream has seen no two rotations, and is only bringing a quiet log's past.
+                    leap = leaps.find(block, waited) if follow else None
+                    if leap and asked - opened >= pod_leaps.LEAP_SECONDS:
+                        await self._check_leap(leap)
                 if cursor.lost:
                     return cursor
                 await self._breathe(backlog=len(data) >= BACKLOG_BYTES)
+                asked = time.monotonic()
         self._ending = earlier  # It stands if the log has been removed since.
         _check_ending(lines)
         if not cursor.seeking:
             self._ending = lines
         return cursor
+
+    async def _check_leap(self, before: int) -> None:
+        """It was only a pause in the log if the current file reaches back to before it."""
+        first = None
+        with suppress(ApiError):  # The open stream is worth more than the answer.
+            async with self._open({"limitBytes": str(STAMP_BYTES)}) as body:
+                first = line_time(await body.gather(STAMP_BYTES))
+        if not first or first > before:
+            self._gap("the kubelet rotates its log faster than the API brings it; use --follow on the node")
 
     async def _breathe(self, *, backlog: bool) -> None:
         self._reader.backlog = backlog

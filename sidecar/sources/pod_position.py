@@ -29,7 +29,7 @@ class Mark(Struct, frozen=True):
 
     @property
     def since(self) -> str:
-        seconds = (_time(f"{self.stamp} ".encode()) or 0) // 10**9 - OVERLAP_SECONDS
+        seconds = (line_time(f"{self.stamp} ".encode()) or 0) // 10**9 - OVERLAP_SECONDS
         return f"{datetime.fromtimestamp(max(seconds, 0), UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
@@ -95,10 +95,10 @@ class Cursor:
 
 
 def is_stamped(line: bytes) -> bool:
-    return _time(line) is not None
+    return line_time(line) is not None
 
 
-def _time(line: bytes) -> int | None:
+def line_time(line: bytes) -> int | None:
     if not (found := _STAMP.match(line)):
         return None
     try:
@@ -117,7 +117,7 @@ def _last_and_newest(block: bytes) -> tuple[bytes, int]:
         top = max(lines, default=b"")
     if not lines:
         return b"", 0
-    return lines[-1] + b"\n", max(_time(top) or 0, _time(lines[-1]) or 0)
+    return lines[-1] + b"\n", max(line_time(top) or 0, line_time(lines[-1]) or 0)
 
 
 def _digest(line: bytes) -> str:
