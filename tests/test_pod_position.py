@@ -58,6 +58,7 @@ def test_a_leap_is_a_jump_in_the_stamps_that_was_not_waited_for():
     assert leaps.find(stamped("after a pause", 10), 10) is None
     assert leaps.find(b"".join(stamped("steady", at) for at in range(11, 20)), 0) is None
     assert leaps.find(stamped("a", 20) + stamped("b", 30), 0) == (1798192800 + 20) * 10**9
+    assert leaps.find(stamped("after a shorter pause", 130), 90) == (1798192800 + 30) * 10**9
 
 
 def test_the_stored_format_stays_as_it_is():

@@ -20,7 +20,7 @@ class Leaps:
         """The time before a leap, in nanoseconds. `waited` is how long the block was waited for."""
         before, last = self._last, line_time(block[block.rfind(b"\n", 0, -1) + 1 :])
         self._last = last or before
-        least = max(LEAP_SECONDS, 2 * waited) * 10**9
+        least = (LEAP_SECONDS + waited) * 10**9
         if not (before and last) or last - before < least:
             return None
         times = [before, *filter(None, map(line_time, block.split(b"\n")))]
