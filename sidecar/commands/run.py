@@ -14,6 +14,7 @@ from sidecar.sources.command import Command
 from sidecar.sources.follow.source import Follow
 from sidecar.sources.journal import Journal
 from sidecar.sources.pipe import Stdin
+from sidecar.sources.pods import pod_sources
 
 
 def main(options: Namespace) -> int:
@@ -26,4 +27,5 @@ def _sources(command: list[str], config: Config) -> list[Source]:
     if config.follow:
         sources.append(Follow(as_list(config.follow), own_files(config)))
     sources += map(Journal, as_list(config.journal))
+    sources += pod_sources(config)
     return sources or [Stdin()]
