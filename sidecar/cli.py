@@ -42,6 +42,21 @@ def build_parser() -> Parser:
     _add_writing_flags(run)
     _add_serving_flags(run)
 
+    report = command("report", "say who waited in these files, and what filtering would save")
+    report.add_argument("files", nargs="*", metavar="FILE", help="plain, .gz, .xz or .bz2 (default: stdin)")
+    _add_showing_flags(report)
+    _add_reading_flags(report)
+
+    status = command("status", "say who waits, from a running daemon")
+    add = status.add_argument
+    add(
+        "--url", "--listen", dest="url", metavar="HOST:PORT", help="the daemon (default: the config's listen)"
+    )
+    add("--config", metavar="PATH", help="the daemon's config, for its address")
+    add("--watch", nargs="?", type=float, const=2.0, metavar="SECONDS", help="ask again and again (every 2)")
+    add("--scheduler", metavar="NAME", help="only this scheduler")
+    _add_showing_flags(status)
+
     explain = command("explain", "show what becomes of each record, and why")
     explain.add_argument("files", nargs="+", metavar="FILE", help="- is stdin")
     explain.add_argument("--json", action="store_true", help="one object per record")
@@ -51,6 +66,10 @@ def build_parser() -> Parser:
     check.add_argument("config", metavar="CONFIG")
 
     demo = command("demo", "run the daemon on a bundled capture of a real scheduler")
+    demo.add_argument(
+        "capture", nargs="?", metavar="SCHEDULER", help="any but yarn (default: kube-scheduler)"
+    )
+    demo.add_argument("--stay", action="store_true", help="go on serving after the capture has ended")
     demo.add_argument("--speed", type=float, default=1.0, help="times real time; 0 is at once (default: 1)")
     _add_reading_flags(demo)
     _add_writing_flags(demo)
@@ -90,6 +109,27 @@ def _add_writing_flags(parser: argparse.ArgumentParser) -> None:
     add("--output-format", metavar="text|json", help="default: text")
     add("--events", metavar="PATH", help="append scheduling events here, as JSON Lines")
     add("--metrics-file", metavar="PATH", help="keep the metrics in this file, in Prometheus' text format")
+
+
+def _add_showing_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_true", help="one object, as /api/v1/state gives")
+    add("--html", nargs="?", const="-", metavar="PATH.html", help="one self-contained page (default: stdout)")
+    add = parser.add_argument
+    for name in ("namespace", "queue", "workload"):
+        add(f"--{name}", metavar="NAME", help=f"only this {name}")
+    add(
+        "--limit",
+        metavar="N",
+        type=_count,
+        help="rows for each bottleneck, and in each other table (default: 10)",
+    )
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= 10_000):
+        raise argparse.ArgumentTypeError("expected a whole number from 1 to 10000")
+    return int(text)
 
 
 def _add_serving_flags(parser: argparse.ArgumentParser) -> None:

@@ -24,6 +24,7 @@ class Limits(Section):
     series: Annotated[int, Meta(ge=200)] = 5000
     notices: Count = 5000
     spool_bytes: Annotated[int, Meta(ge=65_536)] = 256 * 1024 * 1024
+    recent_bytes: Annotated[int, Meta(ge=0)] = 8 * 1024 * 1024
     files: Count = 2000
     pods: Count = 50
 
@@ -89,6 +90,7 @@ class Config(Section):
     window: Seconds = 60.0
     burst: Annotated[int, Meta(ge=1, le=100)] = 5
     notices: bool = True
+    error_context: Annotated[int, Meta(ge=0, le=100)] = 0
     scheduler: str | list[str] = ""
     timezone: Text | None = None
     yarn_calculator: Literal["default", "dominant"] = "default"

@@ -10,6 +10,7 @@ from functools import partial
 from sidecar import files, health, metrics
 from sidecar.config import Config
 from sidecar.core.reader import Reader
+from sidecar.core.recorder import Recorder
 from sidecar.diagnostics import Diagnostics
 from sidecar.engine import Engine
 from sidecar.errors import Failure, describe
@@ -18,6 +19,7 @@ from sidecar.sources.command import FORWARDED_SIGNALS, Command
 from sidecar.systemd import Notifier
 from sidecar.threads import Worker
 from sidecar.waiting import pause
+from sidecar.web.api import Api
 from sidecar.web.server import Server, monitoring_routes
 
 BUSY_TICK_SECONDS = 0.04
@@ -48,6 +50,9 @@ class Daemon(Engine):
         self._idle = True
         epoch = time.time() - time.monotonic()  # The time of day, but one that never steps.
         super().__init__(config, lambda: epoch + time.monotonic(), self.diagnostics.warn)
+        self.pipeline.keep_history(all_of_it=False)
+        if config.limits.recent_bytes:
+            self.pipeline.recorder = Recorder(config.limits.recent_bytes)
 
     @property
     def may_drop(self) -> bool:
@@ -127,10 +132,11 @@ class Daemon(Engine):
         self._deadline = min(self._deadline, time.monotonic() + self.config.shutdown_timeout)
 
     async def _listen(self, stack: AsyncExitStack) -> None:
-        routes = monitoring_routes(self.metrics_text)
-        for address, purpose in (
-            (self.config.listen, "listening"),
-            (self.config.metrics_listen, "metrics only"),
+        monitoring = monitoring_routes(self.metrics_text)
+        api = Api(self.pipeline, partial(health.as_data, self, self.sources)).routes()
+        for address, routes, purpose in (
+            (self.config.listen, monitoring + api, "listening"),
+            (self.config.metrics_listen, monitoring, "metrics only"),
         ):
             if address:
                 server = Server(routes)

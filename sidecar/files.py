@@ -34,13 +34,24 @@ def check_readable(paths: list[str]) -> None:
                     open(path, "rb").close()
 
 
-def read_chunks(path: str) -> Iterator[bytes]:
-    """Yields what is there without waiting for a full chunk, so that a pipe stays live."""
+def read_chunks(path: str, on_read: Callable[[int], None] | None = None) -> Iterator[bytes]:
+    """Yields what is there without waiting for a full chunk, so that a pipe stays live.
+
+    `on_read` is told how many bytes each chunk took on disk.
+    """
     with failing(f"cannot read {source_name(path)}"):
         file: BufferedIOBase
-        opener = _OPENERS.get(Path(path).suffix.lower(), open)
+        opener, done = _OPENERS.get(Path(path).suffix.lower(), open), 0
         with open(sys.stdin.fileno(), "rb", closefd=False) if path == "-" else opener(path, "rb") as file:
             while chunk := file.read1(READ_BYTES):
+                if on_read:
+                    before, done = (
+                        done,
+                        os.lseek(file.fileno(), 0, os.SEEK_CUR)
+                        if os.path.isfile(path)
+                        else done + len(chunk),
+                    )
+                    on_read(done - before)
                 yield chunk
 
 

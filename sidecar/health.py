@@ -1,4 +1,4 @@
-"""The metrics that only a daemon has: those of its sources, sinks and state."""
+"""What only a daemon can tell: how its sources, sinks and state are."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from sidecar.engine import Engine
 from sidecar.exposition import Exposition, by, labels
 from sidecar.sinks.delivery import Delivery
 from sidecar.sources.base import Source
+from sidecar.views.query import Data
 
 
 def add_metrics(page: Exposition, engine: Engine, sources: Sequence[Source]) -> None:
@@ -14,6 +15,22 @@ def add_metrics(page: Exposition, engine: Engine, sources: Sequence[Source]) -> 
     page.counter("state_errors_total", "Checkpoints that could not be saved.", engine.save_errors)
     page.gauge("last_checkpoint_timestamp_seconds", "When the state was last saved.", engine.saved_at or [])
     page.gauge("config_reload_failed", "1 if the last reload was refused.", int(engine.reload_failed))
+
+
+def as_data(engine: Engine, sources: Sequence[Source]) -> Data:
+    return {
+        "sources": [{"name": s.name, "up": s.up, "errors": s.errors, "gaps": s.gaps} for s in sources],
+        "sinks": [
+            {
+                "name": d.sink.name,
+                "failing": d.failing,
+                "delivered": d.delivered,
+                "waiting": d.spool.count,
+                "dropped": sum(d.dropped.values()),
+            }
+            for d in engine.outlets.all
+        ],
+    }
 
 
 def _sources(page: Exposition, sources: Sequence[Source]) -> None:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from sidecar import __version__
-from sidecar.core.clock import SourceClock
 from sidecar.core.pipeline import Pipeline
-from sidecar.core.series import WAIT_BUCKETS, WaitSeries
+from sidecar.core.series import WAIT_BUCKETS
 from sidecar.core.stats import OUTCOMES
 from sidecar.exposition import Exposition, by, labels
 
@@ -27,23 +26,6 @@ _LIMITS = (
 )
 
 
-class Ages:
-    """A wait is measured on the clock of the source that reported it, while that source is open."""
-
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._wall = wall = pipeline.timeline.wall
-        clocks = (origin.clock for origin in pipeline.origins())
-        self.newest = max((c.exact_now(wall) for c in clocks if c.latest is not None), default=wall)
-
-    def since(self, start: float, clock: SourceClock | None) -> float:
-        ended = clock is None or (clock.closed and clock.latest is not None)
-        now = self.newest if clock is None or ended else clock.exact_now(self._wall)
-        return round(max(now - max(start, clock.set_at if clock else 0), 0.0), 3)
-
-    def oldest(self, series: WaitSeries) -> float:
-        return self.since(min(series.since.values()), series.clock) if series.since else 0
-
-
 def collect(pipeline: Pipeline) -> Exposition:
     page = Exposition()
     _shortages(page, pipeline)
@@ -53,7 +35,7 @@ def collect(pipeline: Pipeline) -> Exposition:
 
 
 def _shortages(page: Exposition, pipeline: Pipeline) -> None:
-    ages = Ages(pipeline)
+    ages = pipeline.ages()
     short = [(labels(_W, key), series) for key, series in pipeline.series.shortages.items()]
     page.counter(
         "insufficient_resource_events_total",
@@ -126,24 +108,18 @@ def _schedulers(page: Exposition, pipeline: Pipeline) -> None:
             for kind, count in tracker.counts.items()
         ],
     )
-    origins = pipeline.origins()
-    active, visible = [], []
-    for name in pipeline.trackers:
-        if own := [origin for origin in origins if origin.scheduler == name]:
-            # Of sources that have ended, such as the files of `filter`, the last one speaks.
-            current = [origin for origin in own if not origin.clock.closed] or own[-1:]
-            active.append((name, int(any(origin.active for origin in current))))
-            leaders = [origin for origin in current if origin.active] or current
-            visible.append((name, int(any(origin.visible for origin in leaders))))
+    seen = pipeline.schedulers_seen()
+    active, visible = (
+        [(name, int(leads)) for name, leads, _ in seen],
+        [(name, int(shows)) for name, _, shows in seen],
+    )
     page.gauge("scheduler_active", "0 for a standby, or after a lost lease.", by("scheduler", active))
     page.gauge(
         "shortage_visible", "0 when the log is too quiet to reveal shortages.", by("scheduler", visible)
     )
+    page.gauge("catching_up", "1 while reading a backlog.", int(pipeline.catching_up()))
     wall = pipeline.timeline.wall
-    page.gauge(
-        "catching_up", "1 while reading a backlog.", int(any(o.clock.catching_up(wall) for o in origins))
-    )
-    stamped = [origin.clock for origin in origins if origin.clock.latest is not None]
+    stamped = [origin.clock for origin in pipeline.origins() if origin.clock.latest is not None]
     latest = max(stamped, key=lambda clock: clock.read_at, default=None)
     page.gauge(
         "input_lag_seconds",

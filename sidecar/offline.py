@@ -8,6 +8,7 @@ from sidecar import files
 from sidecar.console import say
 from sidecar.core.pipeline import Pipeline
 from sidecar.errors import Failure
+from sidecar.progress import Progress
 
 
 class Input:
@@ -20,9 +21,9 @@ class Input:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
 
-    def chunks(self, path: str) -> Iterator[bytes]:
+    def chunks(self, path: str, progress: Progress | None) -> Iterator[bytes]:
         """A damaged file gives what can be read from it."""
-        chunks = files.read_chunks(path)
+        chunks = files.read_chunks(path, progress.advance if progress else None)
         try:
             while not self._stopped and (chunk := self._read(chunks)):
                 yield chunk
@@ -46,18 +47,22 @@ class Input:
             raise KeyboardInterrupt
 
 
-def replay(paths: list[str], pipeline: Pipeline, drain: Callable[[], object]) -> int:
+def replay(
+    paths: list[str], pipeline: Pipeline, drain: Callable[[], object], progress: Progress | None = None
+) -> int:
     """Calls `drain` after each batch, and returns the exit status."""
     source = Input()
 
     def flush() -> None:
         drain()
         while pipeline.stats.diagnostics:
+            if progress:
+                progress.clear()
             say(pipeline.stats.diagnostics.popleft())
 
     for path in paths:
         reader = pipeline.open(files.source_name(path))
-        for chunk in source.chunks(path):
+        for chunk in source.chunks(path, progress):
             reader.feed(chunk)
             flush()
         reader.close()

@@ -18,6 +18,7 @@ from sidecar.errors import UsageError, describe
 from sidecar.rules.patterns import compile_pattern
 from sidecar.rules.user_rules import CompiledRule
 from sidecar.sinks.checks import check_sink
+from sidecar.sources.pod_settings import check_pod_settings
 
 ENV_PREFIX = "SCHEDLOG_"
 _TABLES = (inspect.StructType, inspect.DictType, inspect.ListType)
@@ -111,6 +112,7 @@ def _check_meaning(config: Config) -> None:
         with _about(f"rules[{index}]"):
             CompiledRule(rule, index)
     _check_sinks(config)
+    check_pod_settings(config)
     for index, pattern in enumerate(config.redact.patterns):
         with _about(f"redact.patterns[{index}]"):
             compile_pattern(pattern)

@@ -18,6 +18,7 @@ from sidecar import metrics
 from sidecar.config import Config
 from sidecar.core.output import render_event
 from sidecar.core.pipeline import Pipeline
+from sidecar.core.recorder import Recorder
 
 ROOT = Path(__file__).parent.parent
 START = datetime(2026, 12, 25, 10, 0, tzinfo=UTC)
@@ -67,6 +68,8 @@ class Core:
         self.wall = today.timestamp()
         config = msgspec.convert({"timezone": "UTC", **settings}, Config)
         self.pipeline = Pipeline(config, self.wall, events=True)
+        self.pipeline.keep_history(all_of_it=False)
+        self.pipeline.recorder = Recorder(config.limits.recent_bytes)
         self.readers = {}
         self._outputs, self._events = [], []
 

@@ -171,6 +171,10 @@ class Adapter:
     def flush(self) -> None:
         """Called when the source ends or falls quiet: emit what was waiting for a further line."""
 
+    def spellings(self, workload: str) -> list[str]:
+        """Patterns for the other ways in which its lines name the workload. Start each with literal text."""
+        return []
+
     def too_quiet(self, advice: str) -> None:
         """The log shows a verbosity too low to reveal shortages. Says so once."""
         if self.origin.visible:

@@ -1,7 +1,7 @@
 """slurmctld's main log and scheduler log. Checked against 22.05; see docs/schedulers/slurm.md."""
 
 from collections.abc import Callable
-from re import Match
+from re import Match, escape
 from typing import Any
 
 from sidecar.adapters import slurm_reasons as reasons
@@ -290,6 +290,10 @@ class Slurm(Adapter):
     def initiated(self, record: Record, match: Match[str]) -> None:
         self._hear(record)
         self._show_detail()
+
+    def spellings(self, workload: str) -> list[str]:
+        job = rf"{escape(workload)}(?![\d.])"
+        return [f"JobId={job}", f"JobID={job}", f"ob {job}"]
 
     def flush(self) -> None:
         self._release()

@@ -5,7 +5,7 @@ from re import Match
 
 from sidecar.adapters.base import Adapter, Context, chatter, keep, on, rule
 from sidecar.adapters.volcano_reasons import HIDDEN, Block, fitting_key, queue_shortfall, resources_in
-from sidecar.adapters.volcano_roster import Roster
+from sidecar.adapters.volcano_roster import Roster, job_stem
 from sidecar.core.events import CAPACITY, GONE, MOST_NAME_CHARS, QUOTA, SCHEDULED, Reason, shortage
 from sidecar.core.record import Record
 
@@ -352,6 +352,11 @@ class Volcano(Adapter):
         self._end_session(record)
         self._roster.restarted()
         self.configured(record, match)
+
+    def spellings(self, workload: str) -> list[str]:
+        """Its pods, and its pod group."""
+        stem = re.escape(job_stem(workload))
+        return [rf"{stem}(?:-[a-z]++-\d++|-[0-9a-f-]{{36}})?(?![\w-])"] if self.tracker.find(workload) else []
 
     def flush(self) -> None:
         """The block stays open: if this was only a pause, its commit is still to come."""

@@ -19,6 +19,10 @@ def stem_of(pod: str) -> str:
     return _POD_SUFFIX.sub("", pod, count=1)
 
 
+def job_stem(job: str) -> str:
+    return _JOB_SUFFIX.sub("", job)
+
+
 class Roster:
     def __init__(self, adapter: Adapter) -> None:
         self._tracker = adapter.tracker
@@ -55,7 +59,7 @@ class Roster:
 
     def job_named(self, record: Record, job: str, queue: str | None) -> None:
         if job not in self._stems:
-            self._join(record, _JOB_SUFFIX.sub("", job), job, queue)
+            self._join(record, job_stem(job), job, queue)
 
     def pod_named(self, record: Record, pod: str, job: str, queue: str | None) -> None:
         self._pods.pop(pod, None)
@@ -65,7 +69,7 @@ class Roster:
         for stem in self._stems.pop(job, ()):
             if self._owners.get(stem) == job:
                 del self._owners[stem]
-        self._dismiss(_JOB_SUFFIX.sub("", job))
+        self._dismiss(job_stem(job))
 
     def refresh(self) -> None:
         for stem in self._vouched:

@@ -428,6 +428,11 @@ class Yarn(Adapter):
         reason = reasons.blocked("a container was granted on a blacklisted host")
         self._master_fails(record, app, reason, match["node"].removesuffix("."))
 
+    def spellings(self, workload: str) -> list[str]:
+        """Its attempts and containers carry its number."""
+        number = workload.removeprefix("application_")
+        return [rf"_{re.escape(number)}_\d"] if number != workload else []
+
     def flush(self) -> None:
         step, self._step = self._step, None
         if step is None:

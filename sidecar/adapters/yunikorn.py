@@ -8,6 +8,7 @@ from sidecar.adapters.yunikorn_asks import Asks
 from sidecar.core.events import CAPACITY, GONE, MOST_NAME_CHARS, QUOTA, SCHEDULED, Reason, shortage
 from sidecar.core.order import BY_ARRIVAL, BY_PLACEMENT
 from sidecar.core.record import Record
+from sidecar.core.text import whole_name
 
 _OVER_MAXIMUM = re.compile(
     r"queue (\S{1,512}) cannot fit application \S{1,512}: "
@@ -185,6 +186,11 @@ class YuniKorn(Adapter):
         text = f"application {application} is held by the {match[1]} limit on running applications"
         queue = _field(record, "queue") or self._queues.get(application)
         self.tracker.fail(record, None, Reason(text, parts=[text]), queue)
+
+    def spellings(self, workload: str) -> list[str]:
+        """The core knows only the ask's key."""
+        key = self._owners.get(workload) or workload.partition(":")[2]
+        return [whole_name(key)] if key else []
 
     def _workload(self, key: str, application: str) -> str:
         """The pod, or else the core's own names. Those hold no slash, which would pass for a namespace."""

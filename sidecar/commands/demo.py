@@ -2,27 +2,50 @@
 
 import asyncio
 import os
+import socket
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sidecar import settings
+from sidecar.config import Config, split_address
 from sidecar.console import say
 from sidecar.core.stats import Stats
 from sidecar.core.text import size
 from sidecar.daemon import Daemon
+from sidecar.errors import UsageError
 from sidecar.sources.replay import Replay
 
 CAPTURES = Path(__file__).parent.parent / "captures"
 
 
 def main(options: Namespace) -> int:
-    load = partial(settings.load, options.config, os.environ, vars(options))
-    daemon = Daemon(load, lambda config: [Replay(CAPTURES / "kube-scheduler.log.xz", options.speed)])
-    say("playing a real kube-scheduler's log; watch /metrics while it runs, or stop with Ctrl-C")
+    def load() -> Config:
+        config = settings.load(options.config, os.environ, vars(options))
+        return replace(config, listen=address or config.listen, state_dir=None)
+
+    address = None
+    config = load()
+    if config.listen == Config().listen and not options.listen and _is_busy(config.listen):
+        address = "127.0.0.1:0"
+    names = sorted(path.name.removesuffix(".log.xz") for path in CAPTURES.glob("*.log.xz"))
+    name = options.capture or next(iter(config.schedulers), "kube-scheduler")
+    if name not in names:
+        raise UsageError(f"there is no capture of {name!r}; {settings.suggestion(name, names)}")
+    daemon = Daemon(load, lambda _: [Replay(CAPTURES / f"{name}.log.xz", options.speed, stay=options.stay)])
+    say(f"playing a real log of {name}; open the address below for the status page, or stop with Ctrl-C")
     status = asyncio.run(daemon.run())
-    say(savings(daemon.pipeline.stats, sum(map(len, daemon.pipeline.trackers.values()))))
+    say(savings(daemon.stats, sum(map(len, daemon.pipeline.trackers.values()))))
     return status
+
+
+def _is_busy(address: str) -> bool:
+    try:
+        socket.create_server(split_address(address)).close()
+    except OSError:
+        return True
+    return False
 
 
 def savings(stats: Stats, waiting: int) -> str:

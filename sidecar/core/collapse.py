@@ -17,6 +17,7 @@ from sidecar.core.clock import Timeline
 from sidecar.core.levels import FATAL
 from sidecar.core.output import RECORD, Output
 from sidecar.core.record import ALWAYS, COLLAPSE, DEDUPE, KEEP, ONCE, Record
+from sidecar.core.recorder import COLLAPSED, DEDUPLICATED, FORWARDED
 from sidecar.core.stats import Stats
 from sidecar.core.summary import MOST_SAMPLES, Tally, sample_values, summarise
 from sidecar.core.templates import MOST_TEMPLATE_CHARS, Run, Template, Templates
@@ -50,12 +51,12 @@ class Collapser:
         self._stats = stats
         self._outputs = outputs
 
-    def offer(self, record: Record) -> None:
+    def offer(self, record: Record) -> int:
+        """Returns its outcome."""
         body = record.site.dialect.body(record.text)
         policy = record.policy
         if record.level == FATAL or policy is ALWAYS or policy is KEEP:
-            self._forward(record)
-            return
+            return self._forward(record)
         template = self.templates.find(record, body) if policy is COLLAPSE else self.template_of(record, body)
         template.records += 1
         template.bytes += len(record.text) + 1
@@ -66,14 +67,13 @@ class Collapser:
             if digest in distinct:
                 if distinct.index(digest) < window.forwarded:
                     self._count_repeat(window, digest, record)
-                    return
+                    return DEDUPLICATED
             elif len(distinct) <= self._burst:
                 distinct.append(digest)
                 if not window.muted and len(distinct) <= (1 if policy is ONCE else self._burst):
                     window.forwarded += 1
                     template.forwarded += 1
-                    self._forward(record)
-                    return
+                    return self._forward(record)
         self._stats.collapsed += 1
         tally = window.collapsed
         if tally is None:
@@ -84,6 +84,7 @@ class Collapser:
             sample = record.message[:MOST_TEMPLATE_CHARS]
             if sample not in window.samples:
                 window.samples.append(sample)
+        return COLLAPSED
 
     def template_of(self, record: Record, body: str) -> Template:
         if record.policy is ONCE:
@@ -99,9 +100,10 @@ class Collapser:
         while windows and windows[0].closes_at <= elapsed:
             self._close(windows.popleft())
 
-    def _forward(self, record: Record) -> None:
+    def _forward(self, record: Record) -> int:
         self._stats.forwarded += 1
         self._outputs.append(Output(RECORD, record.level, record))
+        return FORWARDED
 
     def _count_repeat(self, window: Window, digest: int, record: Record) -> None:
         self._stats.deduplicated += 1
@@ -126,6 +128,7 @@ class Collapser:
         template.muted_until = window.closes_at + self._length if len(window.distinct) > self._burst else -1.0
         summaries = summaries_of(window)
         self._stats.summaries += len(summaries)
+        template.summaries += len(summaries)
         self._outputs += summaries
 
 

@@ -11,6 +11,7 @@ from sidecar.adapters.base import Rule
 from sidecar.core.levels import FATAL, NAMES
 from sidecar.core.output import render_event
 from sidecar.core.record import ALWAYS, COLLAPSE, DEDUPE, DROP, KEEP, ONCE, Record
+from sidecar.core.recorder import LEVEL_STEP
 from sidecar.core.stats import OUTCOMES
 from sidecar.core.stream import Stream
 from sidecar.core.text import rfc3339
@@ -49,15 +50,13 @@ class ExplainingStream(Stream):
         if matched := self._pipeline.user_rules.apply(record):
             self._rules.append(f"config: {matched.name}")
 
-    def _handle(self, record: Record) -> None:
+    def _handle(self, record: Record) -> int:
         pipeline, site, lines = self._pipeline, record.site, record.text.count("\n") + 1
-        before, seen = [getattr(pipeline.stats, outcome) for outcome in OUTCOMES], len(pipeline.events)
+        seen = len(pipeline.events)
         self._rules = []
-        super()._handle(record)
+        mark = super()._handle(record)
         site.shortcut = None  # Every record has to come this way.
-        fate = next(
-            o for o, count in zip(OUTCOMES, before, strict=True) if getattr(pipeline.stats, o) > count
-        )
+        fate = OUTCOMES[mark % LEVEL_STEP]
         self._last = {
             "source": self.origin.name,
             "line": self._line,
@@ -74,6 +73,7 @@ class ExplainingStream(Stream):
         }
         self._explanations.append(self._last)
         self._line += lines
+        return mark
 
     def _events_since(self, seen: int) -> list[dict[str, Any]]:
         return [msgspec.json.decode(render_event(event)) for event in self._pipeline.events[seen:]]

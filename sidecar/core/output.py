@@ -11,7 +11,7 @@ from sidecar.core.record import Record
 from sidecar.core.text import one_line, rfc3339
 from sidecar.dialects.base import OWN_CALLER
 
-RECORD, SUMMARY, NOTICE = "record", "summary", "notice"
+RECORD, SUMMARY, NOTICE, CONTEXT = "record", "summary", "notice", "context"
 MARK = "[schedlog]"
 
 _encode = msgspec.json.Encoder().encode

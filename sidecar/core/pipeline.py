@@ -7,15 +7,18 @@ from sidecar.adapters import schedulers
 from sidecar.adapters.base import Adapter
 from sidecar.adapters.rulebook import Rulebook
 from sidecar.config import Config
+from sidecar.core.ages import Ages
 from sidecar.core.calendar import Calendar, parse_zone
-from sidecar.core.clock import Timeline
+from sidecar.core.clock import SourceClock, Timeline
 from sidecar.core.collapse import Collapser
 from sidecar.core.events import Event
+from sidecar.core.history import History
 from sidecar.core.levels import FATAL, NAMES
 from sidecar.core.notices import Notices
 from sidecar.core.origin import Origin
 from sidecar.core.output import Output
 from sidecar.core.reader import Reader
+from sidecar.core.recorder import Recorder
 from sidecar.core.series import SeriesTables
 from sidecar.core.stats import Stats
 from sidecar.core.stream import Stream
@@ -25,6 +28,7 @@ from sidecar.rules.user_rules import UserRules
 
 MOST_SITES = 20_000
 MOST_RETIRED = 1000
+UNNAMED_SECONDS = 900.0  # For how long the views show a refusal that names no workload.
 
 
 class Pipeline:
@@ -38,8 +42,12 @@ class Pipeline:
         self.streams: dict[Stream, None] = {}
         self.retired: deque[Origin] = deque(maxlen=MOST_RETIRED)
         self.unsettled: set[Reader] = set()
+        self.recorder: Recorder | None = None
+        self.history: History | None = None
+        self.latest_clock: SourceClock | None = None  # Of the source that was last read.
+        self.unnamed_seconds = UNNAMED_SECONDS
         self._sites = 0
-        self._outputs: list[Output] = []
+        self.outputs: list[Output] = []
         self.events: list[Event] = []
 
         limits = config.limits
@@ -49,14 +57,14 @@ class Pipeline:
             most=limits.templates,
             timeline=self.timeline,
             stats=self.stats,
-            outputs=self._outputs,
+            outputs=self.outputs,
         )
         self.notices = Notices(
             window=config.window,
             most=limits.notices,
             timeline=self.timeline,
             stats=self.stats,
-            outputs=self._outputs,
+            outputs=self.outputs,
         )
         adapters = schedulers(config.schedulers)
         self.series = SeriesTables({a.name: a.causes for a in adapters}, limits.series, self.stats)
@@ -109,16 +117,40 @@ class Pipeline:
         self.notices.close_window()
 
     def drain(self) -> tuple[list[Output], list[Event]]:
-        drained = self._outputs[:], self.events[:]
-        self._outputs.clear()
+        drained = self.outputs[:], self.events[:]
+        self.outputs.clear()
         self.events.clear()
         return drained
 
     def origins(self) -> list[Origin]:
         return [*self.retired, *(stream.origin for stream in self.streams)]
 
+    def ages(self) -> Ages:
+        return Ages(self.origins(), self.timeline.wall)
+
+    def catching_up(self) -> bool:
+        return any(stream.origin.clock.catching_up(self.timeline.wall) for stream in self.streams)
+
+    def schedulers_seen(self) -> list[tuple[str, bool, bool]]:
+        """Each with whether it is active, and whether its shortages are visible."""
+        seen, origins = [], self.origins()
+        for name in self.trackers:
+            if own := [origin for origin in origins if origin.scheduler == name]:
+                # Of sources that have ended, such as the files of `filter`, the last one speaks.
+                current = [origin for origin in own if not origin.clock.closed] or own[-1:]
+                leaders = [origin for origin in current if origin.active]
+                seen.append((name, bool(leaders), any(origin.visible for origin in leaders or current)))
+        return seen
+
+    def keep_history(self, *, all_of_it: bool) -> None:
+        """For the views. A report covers its whole input, and a daemon about the last day."""
+        self.history = self._shared.history = History(self.series, float("inf") if all_of_it else 128)
+        self.unnamed_seconds = float("inf") if all_of_it else UNNAMED_SECONDS
+
     def close_due(self) -> None:
         elapsed = self.timeline.elapsed
+        if self.history and elapsed >= self.history.due_at and self.latest_clock:
+            self.history.sample(self.latest_clock.now(self.timeline.wall), elapsed)
         self.collapser.close_due(elapsed)
         if elapsed >= self.notices.closes_at:
             self.notices.close_window()

@@ -6,7 +6,8 @@ from datetime import datetime
 from re import Match
 from typing import TYPE_CHECKING, Any
 
-from sidecar.core.calendar import EARLIEST, LATEST
+from sidecar.core.calendar import EARLIEST, LATEST, Calendar
+from sidecar.dialects import identify
 
 if TYPE_CHECKING:
     from sidecar.adapters.base import Rule
@@ -33,6 +34,7 @@ class Site:
         "dialect",
         "lead",
         "level",
+        "mark",
         "origin",
         "rules",
         "shortcut",
@@ -53,6 +55,7 @@ class Site:
         self.user_rules: list[CompiledRule] = []
         self.template: Template | None = None  # Of its first record. Filtered ones are tallied here.
         self.shortcut: Template | None = None  # The same, if all its records are filtered unread.
+        self.mark = 0  # Theirs, for the recorder.
 
 
 class Record:
@@ -102,6 +105,13 @@ class Record:
         slim = Record(self.site, header, self.second, self.stamp)
         slim.level = self.level
         return slim
+
+
+def reread(origin: Origin, text: str, stamp: str, calendar: Calendar) -> Record:
+    """A record from its text alone, outside any stream."""
+    dialect, (own_stamp, _) = identify(text.partition("\n")[0])
+    site = Site(origin, dialect, dialect.describe(text), zoned=dialect.has_zone(own_stamp))
+    return Record(site, text, dialect.second(own_stamp, calendar) if own_stamp else None, stamp)
 
 
 def wrapping_time(stamp: str) -> float | None:

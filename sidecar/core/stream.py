@@ -14,9 +14,11 @@ from msgspec import Raw
 
 from sidecar.adapters.base import Adapter, Context, Rule
 from sidecar.core.assembly import Batch
+from sidecar.core.context import ErrorContext
 from sidecar.core.levels import FATAL, INFO
 from sidecar.core.origin import Origin
 from sidecar.core.record import COLLAPSE, DROP, KEEP, Record, Site, wrapping_time
+from sidecar.core.recorder import FILTERED, LEVEL_STEP
 from sidecar.core.templates import Template
 from sidecar.core.text import byte_length, cut_mark
 from sidecar.dialects import PANIC, identify
@@ -37,6 +39,8 @@ class Stream:
         self._least_level = pipeline.least_level
         self._offer = pipeline.collapser.offer
         self._this_second: dict[Head, Site] = {}
+        lines = pipeline.config.error_context
+        self._context = ErrorContext(self.origin, lines, pipeline.calendar) if lines else None
         pipeline.streams[self] = None
         self._own_stamp = ""
         self._own_second: float | None = None
@@ -47,16 +51,22 @@ class Stream:
         if not texts:
             return
         known, handle = self._this_second.get, self._handle
-        filtered = 0
+        pipeline, marks, filtered = self._pipeline, [], 0
+        start, pipeline.latest_clock = len(pipeline.outputs), self.origin.clock
         for text, head, stamp in zip(texts, heads, stamps, strict=True):
             site = known(head) or self._enter(text, head, stamp)
             if row := site.shortcut:
                 row.records += 1
                 row.bytes += len(text) + 1
                 filtered += 1
+                marks.append(site.mark)
             else:
-                handle(Record(site, text, self._second, stamp))
-        stats, clock = self._pipeline.stats, self.origin.clock
+                marks.append(handle(Record(site, text, self._second, stamp)))
+        if pipeline.recorder:
+            pipeline.recorder.add(self.origin, texts, stamps, marks)
+        if self._context:
+            self._context.insert(pipeline.outputs, start, texts, stamps, marks)
+        stats, clock = pipeline.stats, self.origin.clock
         stats.input_records += len(texts)
         stats.filtered += filtered
         if self._second is not None and not clock.doubted:
@@ -110,7 +120,8 @@ class Stream:
         self.sites[head[0][:1], head[1]] = site
         return site
 
-    def _handle(self, record: Record) -> None:
+    def _handle(self, record: Record) -> int:
+        """Returns its mark for the recorder."""
         site = record.site
         subject = None
         for rule, match in site.rules:
@@ -124,12 +135,12 @@ class Stream:
             self._apply_user_rules(record)
         policy = record.policy
         if (record.level >= self._least_level and policy is not DROP) or policy is KEEP:
-            self._offer(record)
-            return
+            return self._offer(record) + record.level * LEVEL_STEP
         self._pipeline.stats.filtered += 1
         row = site.template or self._first_filtered(record)
         row.records += 1
         row.bytes += len(record.text) + 1
+        return FILTERED + record.level * LEVEL_STEP
 
     def _first_filtered(self, record: Record) -> Template:
         site = record.site
@@ -139,7 +150,7 @@ class Stream:
             rule, certain = site.rules[0]
             level = FATAL if rule.handler or rule.when or not certain else _lowered(level, rule)
         if level < self._least_level and all(rule.only_drops for rule in site.user_rules):
-            site.shortcut = site.template
+            site.shortcut, site.mark = site.template, FILTERED + level * LEVEL_STEP
         return site.template
 
     def _apply_user_rules(self, record: Record) -> None:

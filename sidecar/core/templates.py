@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from sidecar.core import masking
 from sidecar.core.levels import WARNING
 from sidecar.core.masking import WILDCARD
-from sidecar.core.record import Record
+from sidecar.core.record import COLLAPSE, Record
 from sidecar.core.text import shorten
 
 if TYPE_CHECKING:
@@ -37,7 +37,19 @@ class Run(tuple[str, ...]):
 class Template:
     """Also the row that tells how noisy its records are."""
 
-    __slots__ = ("bytes", "forwarded", "level", "muted_until", "records", "site", "text", "variant", "window")
+    __slots__ = (
+        "bytes",
+        "forwarded",
+        "level",
+        "muted_until",
+        "protected",
+        "records",
+        "site",
+        "summaries",
+        "text",
+        "variant",
+        "window",
+    )
 
     def __init__(self, record: Record, text: str) -> None:
         self.site = record.site
@@ -49,6 +61,8 @@ class Template:
         self.records = 0
         self.bytes = 0
         self.forwarded = 0
+        self.summaries = 0
+        self.protected = record.policy is not COLLAPSE  # An adapter or a rule has decided its fate.
 
 
 class Templates:

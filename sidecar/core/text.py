@@ -12,6 +12,17 @@ def one_line(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def json_for_terminals(text: str) -> str:
+    """JSON escapes only the first 32 control characters."""
+    return _CONTROL.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
+
+
+def whole_name(name: str) -> str:
+    """A pattern for the name where it is not part of a longer one. It starts with the name, to be quick."""
+    literal = re.escape(name)
+    return rf"{literal}(?<![\w.-]{literal})(?![\w-]|\.\w)"
+
+
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 3] + "..."
 

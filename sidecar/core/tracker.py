@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from sidecar.core.clock import STEP_BACK_SECONDS, Timeline
+from sidecar.core.clock import STEP_BACK_SECONDS, SourceClock, Timeline
 from sidecar.core.events import (
     ATTEMPT,
     EXPIRED,
@@ -15,6 +15,7 @@ from sidecar.core.events import (
     Reason,
     namespace_of,
 )
+from sidecar.core.history import History
 from sidecar.core.notices import Notices
 from sidecar.core.order import Order
 from sidecar.core.record import Record
@@ -25,6 +26,7 @@ from sidecar.core.waiter import Waiter
 
 # A log that shows arrivals shows departures too, so a queued workload needs no retries to stay.
 LEAST_QUEUED_STALE_SECONDS = 86_400
+MOST_UNNAMED = 500
 
 
 @dataclass(slots=True)
@@ -38,6 +40,20 @@ class Shared:
     events: list[Event] | None  # None if nobody reads them.
     room: int  # For how many more waiters.
     trackers: dict[str, "Tracker"]
+    history: History | None = None
+    admitted: int = 0
+
+
+@dataclass(slots=True)
+class Unnamed:
+    """Failures with one queue and reason, for which the log names no workload."""
+
+    queue: str | None
+    reason: Reason
+    clock: SourceClock
+    first: float
+    last: float = 0.0
+    count: int = 0
 
 
 class Tracker:
@@ -47,6 +63,7 @@ class Tracker:
         # Each in order of last mention.
         self.failed: OrderedDict[str, Waiter] = OrderedDict()
         self.queued: OrderedDict[str, Waiter] = OrderedDict()
+        self.unnamed = Table(MOST_UNNAMED, None)
         self.order = Order()
         self.memory: dict[str, Table] = {}  # What its adapters know in common.
         self.life = 0.0  # Seconds for which the scheduler was seen at work.
@@ -116,6 +133,8 @@ class Tracker:
                 already = waiter.reason.resources if waiter and waiter.reason else ()
                 for resource, series in zip(reason.resources, shortages, strict=True):
                     series.started += resource not in already
+            elif workload is None:
+                self._note_unnamed(record, reason, queue)
             shared.notices.untracked(record, self.scheduler, workload, queue, reason, final)
         else:
             waiter = self._wait(record, workload, reason, queue)
@@ -157,6 +176,8 @@ class Tracker:
                 waited = max(now - waiter.first_shortage, 0)
                 self._shared.series.observe_wait(self.scheduler, waiter.last_bottleneck, waited)
             self._shared.notices.ended(record, waiter, kind, node, now - waiter.since)
+            if self._shared.history and (waiter.reason or waiter.announced is not None):
+                self._shared.history.end(waiter, kind, now - waiter.since)
         return waiter
 
     def rename(self, old: str, new: str) -> None:
@@ -176,7 +197,7 @@ class Tracker:
 
     def restore(self, waiter: Waiter, short_since: dict[str, float]) -> None:
         """It was waiting when we stopped. No shortage starts, and no notice goes out."""
-        self._take_room()
+        waiter.number = self._take_room()
         (self.failed if waiter.reason else self.queued)[waiter.workload] = waiter
         waiter.enter(waiter.reason, waiter.queue, waiter.since, short_since, self._shared.series)
 
@@ -233,16 +254,23 @@ class Tracker:
         return waiter
 
     def _admit(self, record: Record, workload: str) -> Waiter:
-        self._take_room()
-        return Waiter(self.scheduler, workload, record.site.origin, self._now(record))
+        return Waiter(self.scheduler, workload, record.site.origin, self._now(record), self._take_room())
 
-    def _take_room(self) -> None:
+    def _note_unnamed(self, record: Record, reason: Reason, queue: str | None) -> None:
+        key, now, clock = f"{queue}\n{reason.signature}", self._now(record), record.site.origin.clock
+        entry = self.unnamed[key] = self.unnamed.pop(key, None) or Unnamed(queue, reason, clock, now)
+        entry.reason, entry.clock, entry.last, entry.count = reason, clock, now, entry.count + 1
+
+    def _take_room(self) -> int:
+        """Returns the new waiter's number."""
         shared = self._shared
         if shared.room <= 0:
             shared.stats.limits_hit["workloads"] += 1
             fullest = max(shared.trackers.values(), key=len)
             fullest.remove(next(iter(fullest.queued or fullest.failed)))
         shared.room -= 1
+        shared.admitted += 1
+        return shared.admitted
 
     def _now(self, record: Record) -> float:
         time, clock = record.time, record.site.origin.clock

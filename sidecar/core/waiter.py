@@ -13,6 +13,7 @@ class Waiter:
         "first_shortage",
         "last_bottleneck",
         "mentioned",
+        "number",
         "origin",
         "queue",
         "reason",
@@ -23,7 +24,8 @@ class Waiter:
         "workload",
     )
 
-    def __init__(self, scheduler: str, workload: str, origin: Origin, since: float) -> None:
+    def __init__(self, scheduler: str, workload: str, origin: Origin, since: float, number: int = 0) -> None:
+        self.number = number  # Orders those that arrived at one time.
         self.scheduler = scheduler
         self.workload = workload
         self.origin = origin

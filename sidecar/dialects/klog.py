@@ -1,13 +1,17 @@
 """klog text: `I1225 10:53:17.557882    6961 schedule_one.go:1077] "MESSAGE" key="value"`."""
 
+from __future__ import annotations
+
 import json
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sidecar.core.calendar import Calendar
 from sidecar.core.levels import ERROR, FATAL, INFO, WARNING
-from sidecar.core.record import Record
 from sidecar.dialects.base import LEAD, OWN_CALLER, Header, PatternDialect, lead_of
+
+if TYPE_CHECKING:
+    from sidecar.core.record import Record
 
 _LEVELS = {"I": INFO, "W": WARNING, "E": ERROR, "F": FATAL}
 _SEVERITIES = "IIIWEF"

@@ -14,10 +14,11 @@ LONGEST_PAUSE_SECONDS = 1.0
 class Replay(Source):
     can_wait = True
 
-    def __init__(self, path: Path, speed: float) -> None:
+    def __init__(self, path: Path, speed: float, *, stay: bool = False) -> None:
         self.name = path.name.removesuffix(".xz")
         self._path = path
         self._speed = speed
+        self._stay = stay
 
     async def run(self, intake: Intake) -> None:
         reader, calendar = intake.open(self.name), Calendar(None, 0)
@@ -36,4 +37,6 @@ class Replay(Source):
                 break
             intake.feed(reader, line)
             await intake.room()
+        if self._stay:
+            await intake.stopping.wait()
         intake.close(reader)

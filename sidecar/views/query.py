@@ -1,0 +1,86 @@
+"""What a view is asked for."""
+
+from collections.abc import Collection, Generator, Iterable
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, inspect
+
+from sidecar.config import LevelName
+from sidecar.core.events import namespace_of
+from sidecar.settings import suggestion
+
+MOST_ROWS = 10_000
+MOST_VALUE_CHARS = 512
+FILTERS = ("scheduler", "namespace", "queue", "workload")
+
+Data = dict[str, Any]
+# A view yields now and then, so that a large one does not hold up the stream.
+Steps = Generator[None, None, Data]
+
+
+class Query(Struct, kw_only=True):
+    scheduler: str | None = None
+    namespace: str | None = None
+    queue: str | None = None
+    workload: str | None = None
+    search: str | None = None
+    resource: str | None = None
+    state: Literal["queued", "shortage", "blocked"] | None = None
+    basis: Literal["attempt", "placement", "arrival", "all"] | None = None
+    level: LevelName | None = None
+    fate: Literal["forwarded", "suppressed", "deduplicated", "collapsed", "filtered"] | None = None
+    limit: Annotated[int, Meta(ge=1, le=MOST_ROWS)] = 1000
+    offset: Annotated[int, Meta(ge=0)] = 0
+    each: Annotated[int, Meta(ge=1, le=MOST_ROWS)] | None = None
+
+    def admits(self, workload: str | None, queue: str | None) -> bool:
+        """A workload may be named without its namespace."""
+        return (
+            (self.queue is None or self.queue == queue)
+            and (self.namespace is None or self.namespace == namespace_of(workload))
+            and (self.workload is None or self.workload in (workload, (workload or "").partition("/")[2]))
+        )
+
+
+_TYPES = {entry.name: entry.type for entry in msgspec.structs.fields(Query)}
+
+
+def parse_query(
+    pairs: Iterable[tuple[str, str]], allowed: Collection[str], schedulers: Collection[str]
+) -> Query:
+    """Raises ValueError with the cause. An empty value is no filter."""
+    values: Data = {}
+    for key, value in pairs:
+        if key not in allowed:
+            raise ValueError(f"unknown parameter {key[:50]!r}; {suggestion(key[:50], allowed)}")
+        if key in values:
+            raise ValueError(f"{key} is given twice")
+        if len(value) > MOST_VALUE_CHARS:
+            raise ValueError(f"{key} is longer than {MOST_VALUE_CHARS} characters")
+        if value:
+            values[key] = _convert(key, value)
+    if (name := values.get("scheduler")) and name not in schedulers:
+        raise ValueError(f"unknown scheduler {name!r}; {suggestion(name, schedulers)}")
+    return Query(**values)
+
+
+def _convert(key: str, value: str) -> object:
+    kind = inspect.type_info(_TYPES[key])
+    kind = kind.types[0] if isinstance(kind, inspect.UnionType) else kind
+    if isinstance(kind, inspect.LiteralType) and value not in kind.values:
+        raise ValueError(f"unknown {key} {value!r}; {suggestion(value, map(str, kind.values))}")
+    if not isinstance(kind, inspect.IntType):
+        return value
+    if not (value.isascii() and value.isdigit() and (kind.ge or 0) <= int(value) <= (kind.le or int(value))):
+        bounds = f"from {kind.ge} to {kind.le}" if kind.le else f"of {kind.ge} or more"
+        raise ValueError(f"{key} must be a whole number {bounds}, not {value!r}")
+    return int(value)
+
+
+def at_once(steps: Steps) -> Data:
+    while True:
+        try:
+            next(steps)
+        except StopIteration as done:
+            return dict(done.value)

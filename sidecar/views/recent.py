@@ -1,0 +1,77 @@
+"""Searches the flight recorder."""
+
+import re
+from collections.abc import Iterator
+
+from sidecar.core.levels import NAMES
+from sidecar.core.pipeline import Pipeline
+from sidecar.core.record import reread
+from sidecar.core.recorder import FORWARDED, LEVEL_STEP, SEPARATOR, Block
+from sidecar.core.stats import OUTCOMES
+from sidecar.core.text import rfc3339, shorten
+from sidecar.views.mentions import Mention, mentions
+from sidecar.views.query import Data, Query, Steps
+
+MOST_MESSAGE_CHARS = 16_384
+MOST_REPLY_CHARS = 4_000_000
+BLOCKS_PER_STEP = 16
+
+
+def recent(pipeline: Pipeline, query: Query) -> Steps:
+    """The newest that match, oldest first."""
+    blocks = list(pipeline.recorder.blocks) if pipeline.recorder else []
+    wanted, marks = mentions(pipeline, query), _marks(query)
+    rows: list[Data] = []
+    room, work = MOST_REPLY_CHARS, 0
+    for block in reversed(blocks):
+        for text, stamp, mark in _candidates(block, query, wanted):
+            if mark not in marks:
+                continue
+            record, work = reread(block.origin, text, stamp, pipeline.calendar), work + 1
+            message = record.message
+            if not all(mention.confirm(message) for mention in wanted):
+                continue
+            if len(rows) >= query.limit or room <= 0:
+                return {"truncated": True, "records": rows[::-1]}
+            room -= min(len(message), MOST_MESSAGE_CHARS)
+            rows.append(
+                {
+                    "time": rfc3339(record.time),
+                    "level": NAMES[mark // LEVEL_STEP],
+                    "fate": OUTCOMES[mark % LEVEL_STEP],
+                    "scheduler": block.origin.scheduler,
+                    "source": block.origin.name,
+                    "caller": record.site.caller,
+                    "message": shorten(message, MOST_MESSAGE_CHARS),
+                }
+            )
+        if (work := work + 1) >= BLOCKS_PER_STEP:
+            work = 0
+            yield
+    return {"truncated": False, "records": rows[::-1]}
+
+
+def _candidates(block: Block, query: Query, wanted: list[Mention]) -> Iterator[tuple[str, str, int]]:
+    """Newest first."""
+    patterns = [mention.pattern for mention in wanted]
+    if query.scheduler not in (None, block.origin.scheduler) or not _all_in(patterns, block.texts):
+        return
+    texts = block.texts.split(SEPARATOR)
+    stamps = block.stamps.split(SEPARATOR) if block.stamps else [""] * len(texts)
+    for entry in reversed(list(zip(texts, stamps, block.marks, strict=False))):
+        if _all_in(patterns, entry[0]):
+            yield entry
+
+
+def _all_in(patterns: list[re.Pattern[str]], text: str) -> bool:
+    return all(pattern.search(text) for pattern in patterns)
+
+
+def _marks(query: Query) -> set[int]:
+    levels = range(NAMES.index(query.level or "trace"), len(NAMES))
+    outcomes = [
+        number
+        for number, name in enumerate(OUTCOMES)
+        if query.fate in (None, name) or (query.fate == "suppressed" and number != FORWARDED)
+    ]
+    return {level * LEVEL_STEP + outcome for level in levels for outcome in outcomes}

@@ -1,0 +1,66 @@
+"""Config rules that would silence the noise that is still forwarded."""
+
+import heapq
+import json
+import re
+
+from sidecar.core.levels import WARNING
+from sidecar.core.masking import WILDCARD, alarm_words
+from sidecar.core.pipeline import Pipeline
+from sidecar.core.templates import MOST_TEMPLATE_CHARS, Template
+from sidecar.core.text import size
+from sidecar.views.query import Data
+
+MOST_RULES = 5
+LEAST_LITERAL_CHARS = 8
+ENOUGH_LITERAL_CHARS = 60
+_SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
+
+
+def suggestions(pipeline: Pipeline) -> list[Data]:
+    """Never for warnings, shortages, or what an incident review needs."""
+    saved: dict[tuple[str, str | None], tuple[int, int]] = {}
+    for template in pipeline.collapser.templates.by_key.values():
+        if _is_noise(template) and (pattern := _pattern(template.text)):
+            key, lines = (pattern, template.site.caller), template.forwarded + template.summaries
+            before = saved.get(key, (0, 0))
+            saved[key] = before[0] + lines * template.bytes // template.records, before[1] + lines
+    best = heapq.nlargest(MOST_RULES, saved.items(), key=lambda entry: entry[1])
+    return [
+        {"match": match, "caller": caller, "action": "drop", "lines": lines, "bytes": count}
+        for (match, caller), (count, lines) in best
+    ]
+
+
+def as_toml(rules: list[Data]) -> str:
+    blocks = []
+    for rule in rules:
+        lines = [f"# About {rule['lines']:,} lines, {size(rule['bytes'])}", "[[rules]]"]
+        lines += [f"{key} = {_quoted(rule[key])}" for key in ("match", "caller", "action") if rule[key]]
+        blocks.append("\n".join(lines) + "\n")
+    return "\n".join(blocks)
+
+
+def _is_noise(template: Template) -> bool:
+    repeats = template.records > 1 and template.forwarded + template.summaries > 1
+    matters = template.level >= WARNING or template.variant or template.protected
+    return repeats and not (matters or alarm_words(template.text))
+
+
+def _pattern(text: str) -> str | None:
+    literals: list[str] = []
+    for literal in text[: MOST_TEMPLATE_CHARS - 3].partition("\n")[0].split(WILDCARD)[:4]:
+        if sum(map(len, literals)) < ENOUGH_LITERAL_CHARS:
+            literals.append(literal[: 2 * ENOUGH_LITERAL_CHARS].rstrip(" "))
+    if sum(map(str.isalpha, "".join(literals))) < LEAST_LITERAL_CHARS:
+        return None
+    # A template's words are alike but for their digits.
+    escaped = (re.sub(r"\d+", r"\\d+", _SPECIAL.sub(r"\\\g<0>", literal)) for literal in literals)
+    return r"^\s*" + ".*?".join(escaped).removesuffix(".*?")
+
+
+def _quoted(text: str) -> str:
+    if text.isprintable() and "'" not in text:
+        return f"'{text}'"
+    escaped = json.dumps(text, ensure_ascii=False)
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in escaped)

@@ -1,0 +1,135 @@
+"""The API over HTTP, and the commands `status`, `report` and `demo`."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import urllib.error
+
+import pytest
+
+from tests.helpers import ROOT, SCHEDLOG, Running, environment, get, klog, no_fit, schedlog, until
+
+CAPTURES = ROOT / "sidecar/captures"
+HOSTILE = "ml/</script><img src=x>\x1b]0;title\x07\x1b[2J\x9b1m"
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    running = Running(tmp_path_factory.mktemp("daemon"), "--metrics-listen", "127.0.0.1:0")
+    running.send(no_fit("ml/train", "3 Insufficient nvidia.com/gpu"), no_fit(HOSTILE), klog(HOSTILE))
+    until(lambda: running.metrics("input_records_total") == 3)
+    yield running
+    running.stop()
+    running.process.stdin.close()
+
+
+def test_every_route_answers(running):
+    def ask(route):
+        return json.loads(get(f"{running.url}/api/v1/{route}"))
+
+    assert ask("waiting?workload=ml/train&queue=")["workloads"][0]["resources"] == ["nvidia.com/gpu"]
+    assert ask("order")["orders"][0]["workloads"][0]["workload"] == "ml/train"
+    assert ask("noise")["input_records"] == 3
+    assert len(ask("recent?workload=ml/train")["records"]) == 1
+    assert ask("state")["sources"] == [{"name": "stdin", "up": True, "errors": 0, "gaps": 0}]
+    assert not re.search(r"""(src|href)=["']?(https?:)?//""", get(running.url))
+
+
+@pytest.mark.parametrize(
+    ("route", "cause"),
+    [
+        ("waiting?namspace=ml", "did you mean 'namespace'"),
+        ("waiting?scheduler=volcanno", "did you mean 'volcano'"),
+        ("waiting?limit=0", "limit must be a whole number from 1 to 10000"),
+        ("state?limit=99999", "limit must be"),
+        ("recent?limit=-1", "limit must be"),
+        ("recent?level=loud", "unknown level 'loud'"),
+        ("order?basis=next", "unknown basis"),
+        ("waiting?queue=a&queue=b", "queue is given twice"),
+        ("recent?workload=" + "x" * 600, "longer than 512"),
+    ],
+)
+def test_a_bad_request_is_told_why(running, route, cause):
+    with pytest.raises(urllib.error.HTTPError) as caught:
+        get(f"{running.url}/api/v1/{route}")
+    assert (caught.value.code, cause in json.load(caught.value)["error"]) == (400, True)
+
+
+@pytest.mark.parametrize("command", ["status", "report"])
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_no_escape_sequence_reaches_the_terminal(running, command, flags):
+    lines = "\n".join([no_fit(HOSTILE), *[klog(f"a noisy line {HOSTILE} {n}") for n in range(9)]])
+    done = schedlog(
+        command, *flags, *(["--url", running.url] if command == "status" else []), stdin=lines.encode()
+    )
+    text = done.stdout.decode()
+    assert "<img src=x>" in text
+    assert text.replace("\n", "").isprintable()
+
+
+def test_status_filters_and_finds_the_daemon_by_its_variable(running):
+    done = schedlog("status", "--workload", "train", env={"SCHEDLOG_LISTEN": running.url[7:]})
+    assert re.search(r"1 waiting.*ml/train +\S+s +nvidia.com/gpu", done.stdout.decode(), re.DOTALL)
+
+
+def test_status_watch_repeats(running):
+    argv = [*SCHEDLOG, "status", "--url", running.url, "--watch", "0.01"]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, env=environment()) as process:
+        headlines = (line for line in process.stdout if b"2 waiting" in line)
+        assert next(headlines) and next(headlines)
+        process.terminate()
+
+
+def test_status_names_what_is_wrong(running, daemon):
+    assert b"has no API" in schedlog("status", "--url", running.said(r"only on (\S+)")[1]).stderr
+    assert schedlog("status", "--url", running.url, "--scheduler", "x").returncode == 2
+    stopped = daemon()
+    stopped.stop()
+    done = schedlog("status", "--url", stopped.url)
+    assert (done.returncode, b"cannot reach" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["kube-scheduler", "slurm", "volcano", "yunikorn", "kueue"])
+def test_the_rules_that_a_report_suggests_work_and_cost_no_event_or_warning(tmp_path, name):
+    def cleaned(*flags):
+        flags = [*flags, "--output-format", "json", "--events", tmp_path / f"events{len(flags)}"]
+        return [json.loads(line) for line in schedlog("filter", capture, *flags).stdout.splitlines()]
+
+    capture = CAPTURES / f"{name}.log.xz"
+    (tmp_path / "c.toml").write_bytes(
+        schedlog("report", capture).stdout.partition(b"\n# These rules")[2][3:].partition(b"\n")[2]
+    )
+    rules = json.loads(schedlog("report", "--json", capture).stdout)["rules"]
+    before, after = cleaned(), cleaned("--config", tmp_path / "c.toml")
+    assert len(before) - len(after) >= sum(rule["lines"] for rule in rules) > 0
+    assert [o for o in before if o["level"] != "info"] == [o for o in after if o["level"] != "info"]
+    assert (tmp_path / "events0").read_text() == (tmp_path / "events2").read_text()
+
+
+def test_an_html_report_holds_its_data_as_text_and_never_overwrites_the_log(tmp_path):
+    (tmp_path / "log").write_text(no_fit(HOSTILE))
+    page = schedlog("report", "--html", tmp_path / "log").stdout.decode()
+    assert schedlog("report", "--html", tmp_path / "r.html", tmp_path / "log").stdout == b""
+    assert (tmp_path / "r.html").read_text() == page
+    snapshot = re.search(r'type="application/json">(.*?)</script>', page)[1]
+    assert json.loads(snapshot)["waiting"]["workloads"][0]["workload"] == HOSTILE
+
+
+def test_report_shows_progress_only_on_a_terminal():
+    ours, theirs = pty.openpty()
+    argv = [*SCHEDLOG, "report", CAPTURES / "slurm.log.xz"]
+    subprocess.run(argv, stdout=subprocess.DEVNULL, stderr=theirs, env=environment(), check=True)
+    assert re.search(rb"\r\[#+\.*\] +\d+%", os.read(ours, 4096))
+    os.close(ours)
+    os.close(theirs)
+    assert schedlog(*argv[len(SCHEDLOG) :]).stderr == b""
+
+
+@pytest.mark.parametrize("path", sorted(CAPTURES.glob("*.xz")), ids=lambda path: path.name)
+def test_the_demo_plays_each_capture_and_can_stay(daemon, path):
+    name = path.name.removesuffix(".log.xz")
+    running = daemon(name, "--speed", "0", "--stay", command="demo")
+    until(lambda: running.metrics("scheduling_events_total", scheduler=name, kind="shortage"))
+    assert running.stop() == 0
