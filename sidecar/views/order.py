@@ -60,7 +60,8 @@ def _one(tracker: Tracker, basis: str, query: Query) -> Generator[None, None, Da
         yield
         kept = [(n, turn) for n, turn in enumerate(turns, 1) if query.admits(turn.workload, turn.queue)]
         total = len(kept)
-        rows = [_row(*entry) for entry in (kept[: query.limit] if cycle else kept[-query.limit :])]
+        shown = kept[: query.limit] if cycle else enumerate((turn for _, turn in kept[-query.limit :]), 1)
+        rows = [_row(*entry) for entry in shown]
     return {
         "cycle": cycle,
         "meaning": _MEANINGS[basis, cycle],

@@ -1,4 +1,4 @@
-const REFRESH_MS = 2000, FIRST_ROWS = 5, MORE_ROWS = 200, NOISE_ROWS = 12, RECENT_ROWS = 300;
+const REFRESH_MS = 2000, FIRST_ROWS = 3, MORE_ROWS = 200, NOISE_ROWS = 12, RECENT_ROWS = 300;
 const $ = (id) => document.getElementById(id);
 const snapshot = JSON.parse($("snapshot").textContent);
 const view = { state: snapshot, opened: new Set(), bases: new Map(), measure: null, workload: null };
@@ -125,7 +125,7 @@ function render() {
     SHORT_BY, REASON], waiting.unnamed));
   draw("ended", ended, () => table([WORKLOAD, QUEUE, ["Waited", "number", (row) => duration(row.waited_seconds)],
     ["Then", "short", (row) => tinted(row.outcome)], ["Last reason", "wide", (row) => row.reason]],
-    ended.workloads.slice(0, snapshot ? 50 : FIRST_ROWS)));
+    ended.workloads.slice(0, snapshot ? 50 : 5)));
   draw("orders", [state.orders, [...view.bases]], () => orders(state.orders));
   draw("noise", noise.templates, () => table([["Size", "number", (row) => size(row.bytes)],
     ["Records", "number", (row) => count(row.records)], ["Forwarded", "number", (row) => count(row.forwarded)],

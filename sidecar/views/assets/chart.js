@@ -9,7 +9,7 @@ function svg(tag, attributes, ...children) {
 
 function roundUp(value) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(value, 2)));
-  return [2, 4, 6, 8, 10].map((step) => step * unit).find((top) => top >= value);
+  return [12, 16, 20, 30, 40, 60, 80, 100].map((step) => (step * unit) / 10).find((top) => top >= value && top % 2 === 0);
 }
 
 // A value stands for the time since the point before it, so the lines are steps.
