@@ -1,0 +1,125 @@
+"""The files that Prometheus and Grafana read."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+
+from . import dashboard
+from .rules import VALUE, Alert, alerts
+from .settings import Duration, Settings, load
+
+HEADER = "# Written by `python3 -m deploy.alerts`. Edit deploy/alerts/settings.toml instead.\n"
+
+
+def files(overrides: Mapping[str, object]) -> dict[str, str]:
+    """Their text, by path under deploy/."""
+    settings, demo = load(overrides), load(overrides, demo=True)
+    rule: dict[str, object] = {
+        "apiVersion": "monitoring.coreos.com/v1",
+        "kind": "PrometheusRule",
+        "metadata": {"name": "schedlog"},
+        "spec": _prometheus(settings),
+    }
+    documents = {
+        "prometheus/rules.yaml": _prometheus(settings),
+        "prometheus/prometheusrule.yaml": rule,
+        "grafana/provisioning/alerting/schedlog.yaml": _grafana(settings),
+        "grafana/provisioning/dashboards/schedlog.yaml": _provider(settings),
+        "grafana/provisioning/datasources/schedlog.yaml": _datasource(settings),
+        "demo/prometheus-rules.yaml": _prometheus(demo),
+        "demo/grafana-rules.yaml": _grafana(demo),
+    }
+    texts = {path: HEADER + "".join(f"{line}\n" for line in _yaml(item)) for path, item in documents.items()}
+    board = json.dumps(dashboard.dashboard(settings), indent=2)
+    return texts | {"grafana/dashboards/schedlog.json": f"{board}\n"}
+
+
+def _common(alert: Alert, settings: Settings, value: str) -> dict[str, object]:
+    return {
+        "for": str(alert.pending),
+        "labels": {"severity": alert.severity},
+        "annotations": {
+            "summary": alert.summary,
+            "description": alert.description.replace(VALUE, value),
+            "runbook_url": f"{settings.runbook_url}#{alert.name.lower()}",
+        },
+    }
+
+
+def _prometheus(settings: Settings) -> dict[str, object]:
+    rules = [{"alert": a.name, "expr": a.query, **_common(a, settings, ".Value")} for a in alerts(settings)]
+    return {"groups": [{"name": "schedlog", "interval": str(settings.interval), "rules": rules}]}
+
+
+def _grafana(settings: Settings) -> dict[str, object]:
+    panels = dashboard.panel_ids(settings)
+    # The query has already decided. No value is negative, and 0 must fire too.
+    any_value = {
+        "type": "threshold",
+        "expression": "A",
+        "conditions": [{"evaluator": {"type": "gt", "params": [-1]}}],
+    }
+    rules = [
+        {
+            "uid": re.sub(r"(?<=.)(?=[A-Z])", "-", alert.name).lower(),
+            "title": alert.name,
+            "condition": "B",
+            "data": [
+                {
+                    "refId": "A",
+                    "datasourceUid": settings.grafana_datasource_uid,
+                    "relativeTimeRange": {"from": 600, "to": 0},
+                    "model": {"refId": "A", "instant": True, "range": False, "expr": alert.query},
+                },
+                {
+                    "refId": "B",
+                    "datasourceUid": "__expr__",
+                    "relativeTimeRange": {"from": 0, "to": 0},
+                    "model": {"refId": "B", **any_value},
+                },
+            ],
+            "noDataState": "OK",  # An empty result is health. SchedlogMissing covers a lack of data.
+            "execErrState": "Error",
+            "dashboardUid": dashboard.UID,
+            "panelId": panels[alert.panel],
+            **_common(alert, settings, '(index .Values "A").Value'),
+        }
+        for alert in alerts(settings)
+    ]
+    interval = Duration(-(-settings.interval.seconds // 10) * 10)
+    group = {"name": "schedlog", "folder": settings.grafana_folder, "interval": str(interval), "rules": rules}
+    return {"apiVersion": 1, "groups": [group]}
+
+
+def _provider(settings: Settings) -> dict[str, object]:
+    options = {"path": "/etc/grafana/dashboards/schedlog"}
+    provider = {"name": "schedlog", "type": "file", "folder": settings.grafana_folder, "options": options}
+    return {"apiVersion": 1, "providers": [provider]}
+
+
+def _datasource(settings: Settings) -> dict[str, object]:
+    source = {
+        "name": "Prometheus",
+        "uid": settings.grafana_datasource_uid,
+        "type": "prometheus",
+        "access": "proxy",
+        "url": "http://prometheus:9090",
+    }
+    return {"apiVersion": 1, "datasources": [source]}
+
+
+def _yaml(mapping: Mapping[str, object]) -> Iterator[str]:
+    """Just enough YAML for these documents, so that changing a threshold needs no package."""
+    for key, value in mapping.items():
+        if isinstance(value, dict):
+            yield f"{key}:"
+            yield from (f"  {line}" for line in _yaml(value))
+        elif isinstance(value, list) and isinstance(value[0], dict):
+            yield f"{key}:"
+            for item in value:
+                yield from (f"  {' ' if n else '-'} {line}" for n, line in enumerate(_yaml(item)))
+        elif isinstance(value, str) and ("\n" in value or '"' in value):
+            yield f"{key}: |-"
+            yield from (f"  {line}" for line in value.splitlines())
+        else:
+            yield f"{key}: {json.dumps(value)}"

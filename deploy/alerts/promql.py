@@ -1,0 +1,109 @@
+"""The pieces of PromQL that the alerts and the dashboard share.
+
+Grafana's alerts must work on a Prometheus that has none of our rules, so nothing here reads a
+recording rule or ALERTS. Replicas are merged with `max`: two of them may report the same workload.
+"""
+
+from textwrap import indent
+
+from .settings import Duration, Settings
+
+
+def group(expression: str) -> str:
+    return f"(\n{indent(expression, '  ')}\n)" if "\n" in expression else f"({expression})"
+
+
+def lines(*parts: str) -> str:
+    return "\n".join(parts)
+
+
+def most(labels: str, expression: str) -> str:
+    return f"max by ({labels}) {group(expression)}"
+
+
+class Queries:
+    def __init__(self, settings: Settings, *matchers: str) -> None:
+        """`matchers` narrow every selector."""
+        self.settings = settings
+        self._matchers = (f'job="{settings.job}"', *matchers)
+        self.target = self.scoped("namespace", "instance")
+        self.scheduler = self.scoped("scheduler")
+        self.queue = self.scoped("scheduler", "queue")
+        self.wait = self.scoped("scheduler", "workload_namespace", "queue")
+        self.shortage = f"{self.wait}, resource, cause"
+        self.replica = f"{self.target}, scheduler"
+        self.up = f"up{{{','.join(self._matchers)}}}"
+        self.active = self.metric("scheduler_active")
+        self.catching_up = self.metric("catching_up")
+
+    def scoped(self, *labels: str) -> str:
+        return ", ".join(dict.fromkeys([*self.settings.scope, *labels]))
+
+    def metric(self, name: str, *matchers: str) -> str:
+        return f"schedlog_{name}{{{','.join(filter(None, (*self._matchers, *matchers)))}}}"
+
+    def live(self, expression: str) -> str:
+        """Without what a standby says, or a replica that is reading the past."""
+        return lines(
+            expression,
+            f"unless on ({self.replica}) {self.active} == 0",
+            f"unless on ({self.target}) {self.catching_up} == 1",
+        )
+
+    def unless_standby(self, expression: str) -> str:
+        """For series that name no scheduler."""
+        return lines(expression, f"unless on ({self.target}) {most(self.target, self.active)} == 0")
+
+    def over_time(self, function: str, expression: str, span: Duration) -> str:
+        return f"{function}_over_time({group(expression)}[{span}:{self.settings.interval}])"
+
+    def scraped(self, ago: Duration) -> str:
+        """The targets that answered about that long ago."""
+        return f"last_over_time({self.catching_up}[{self.settings.failover}] offset {ago})"
+
+    def older_than(self, labels: str, age: str, limit: Duration) -> str:
+        """The age, where it is over the limit.
+
+        A new leader's sidecar counts from 0. Until it can have reached the limit, the last figure
+        of the replica that left stands in, for as long as some leader keeps seeing a wait.
+        """
+        live, failover = self.live(age), self.settings.failover
+        departed = lines(self.over_time("last", live, limit + failover), f"unless {group(live)}")
+        return lines(
+            f"{most(labels, live)} > {limit.seconds}",
+            f"or {most(labels, departed)} > {limit.seconds}",
+            f"and {most(labels, self.over_time('max', live, failover))} > 0",
+        )
+
+    def started(self, *matchers: str) -> str:
+        """Shortages that began within the window.
+
+        increase() misses the value that a series is born with, so this subtracts. Every waiting
+        workload looks new after a start, a catch-up or a failover, so those replicas are left out.
+        """
+        window, failover = self.settings.window, self.settings.failover
+        calm = window + failover
+        recent = f"{self.metric('shortages_started_total', *matchers)}[{failover}]"
+        now, before = f"last_over_time({recent})", f"last_over_time({recent} offset {window})"
+        return most(
+            self.shortage,
+            lines(
+                group(lines(now, f"- {before}", f"or {now}")),
+                f"and on ({self.target}) {self.scraped(window)}",
+                f"and on ({self.target}) {self.scraped(calm)}",
+                f"unless on ({self.target}) resets({self.metric('input_lines_total')}[{calm}]) > 0",
+                f"unless on ({self.target}) max_over_time({self.catching_up}[{calm}]) == 1",
+                f"unless on ({self.replica}) min_over_time({self.active}[{calm}]) == 0",
+            ),
+        )
+
+    def grew(self, name: str) -> str:
+        """A counter that rose within the window, or before its first scrape."""
+        counter, window = self.metric(name), self.settings.window
+        return group(
+            lines(
+                f"increase({counter}[{window}]) > 0",
+                f"or {counter} > 0",
+                f"unless last_over_time({counter}[{self.settings.memory}] offset {window})",
+            )
+        )

@@ -1,0 +1,324 @@
+"""Every alert. docs/runbook.md has a section for each."""
+
+from dataclasses import dataclass
+
+from .promql import Queries, group, lines, most
+from .settings import Duration, Settings
+
+# Templates use `index` and no `$`: some Grafana releases fail on a missing key, or expand `$labels`.
+VALUE = "<value>"  # Prometheus and Grafana spell it differently.
+CRITICAL, WARNING = "critical", "warning"
+_CAPACITY, _QUOTA, _QUEUED, _HAS_QUEUE = 'cause="capacity"', 'cause="quota"', 'state="queued"', 'queue!=""'
+_UNNAMED, _YUNIKORN = 'scheduler=~"yarn|yunikorn"', 'scheduler="yunikorn"'
+
+
+@dataclass(frozen=True)
+class Alert:
+    name: str
+    severity: str
+    query: str  # It fires for each series that this returns.
+    pending: Duration
+    summary: str
+    description: str
+    panel: str
+
+
+def _label(name: str) -> str:
+    return f'{{{{ index .Labels "{name}" }}}}'
+
+
+def _optional(name: str, word: str) -> str:
+    return f'{{{{ with index .Labels "{name}" }}}}, {word} {{{{ . }}}}{{{{ end }}}}'
+
+
+_AGE = f"{{{{ {VALUE} | humanizeDuration }}}}"
+_COUNT = f'{{{{ {VALUE} | printf "%.0f" }}}}'
+_SCHEDULER = _label("scheduler")
+_RESOURCE = (
+    f'{{{{ if eq (index .Labels "resource") "unknown" }}}}an unnamed resource'
+    f"{{{{ else }}}}{_label('resource')}{{{{ end }}}}"
+)
+
+
+def alerts(settings: Settings) -> list[Alert]:
+    queries = Queries(settings)
+    scope = "".join(_optional(name, name) for name in settings.scope)
+    return [
+        *_shortages(settings, queries, scope),
+        *_schedulers(settings, queries, scope),
+        *_targets(settings, queries, scope),
+        *_health(settings, queries, scope),
+    ]
+
+
+def _shortages(s: Settings, q: Queries, scope: str) -> list[Alert]:
+    where = (
+        f"({_SCHEDULER}{_optional('workload_namespace', 'namespace')}{_optional('queue', 'queue')}{scope})"
+    )
+
+    def age(*matchers: str) -> str:
+        return q.metric("oldest_shortage_seconds", *matchers, s.workload_filter)
+
+    def last(*matchers: str) -> str:
+        return q.metric("last_shortage_timestamp_seconds", *matchers, s.workload_filter)
+
+    def refusals(*matchers: str) -> str:
+        """The stamp's changes, not its age, so that a wrong time zone does no harm.
+
+        A standby refuses nothing, so what it shows is from its time as leader, and bridges a failover.
+        """
+        return lines(
+            f"changes({last(_UNNAMED, *matchers)}[{s.refusal_pause}])",
+            f"unless on ({q.target}) {q.catching_up} == 1",
+        )
+
+    queued = q.metric("oldest_wait_seconds", _QUEUED, s.workload_filter, s.backlog_filter)
+    # YuniKorn reports a request once. That stands while a pod that had arrived by then is still queued.
+    first_arrival = lines(
+        f"time() - {most(q.replica, q.metric('oldest_wait_seconds', _YUNIKORN, _QUEUED) + ' > 0')}",
+        f"- on ({q.target}) {most(q.target, q.metric('input_lag_seconds'))}",
+    )
+    standing = lines(last(_YUNIKORN, _CAPACITY), f">= on ({q.target}) group_left () {group(first_arrival)}")
+    refused = lines(
+        f"{most(q.shortage, refusals())} > 0",
+        f"or {most(q.shortage, q.over_time('count', q.live(standing), s.refusal_pause))}",
+    )
+    named = q.over_time("max", q.live(age(_CAPACITY)), s.starved + s.failover)
+    named_quota = q.over_time("max", q.live(age(_QUOTA)), s.at_limit + s.failover)
+    paged = lines(f"{named} > {s.starved.seconds}", f"or {named_quota} > {s.at_limit.seconds}")
+    patience = max(s.starved, s.at_limit)
+    # Without a queue, a shortage says nothing about the other workloads.
+    explained = lines(
+        f"{q.over_time('max', q.live(age(_HAS_QUEUE)), patience + s.failover)} > {patience.seconds}",
+        f"or {q.over_time('min', most(q.queue, refusals(_HAS_QUEUE)), s.refused)} > 0",
+    )
+    started = q.started(s.workload_filter)
+    earlier = f"max_over_time({q.metric('shortages_started_total')}[{s.memory}] offset {s.window})"
+    return [
+        Alert(
+            "SchedlogWorkloadsStarved",
+            CRITICAL,
+            q.older_than(q.shortage, age(_CAPACITY), s.starved),
+            s.settle,
+            f"Workloads are short of {_RESOURCE} {where}",
+            f"The oldest has found no node with enough for at least {_AGE}.",
+            "Who is short of what",
+        ),
+        Alert(
+            "SchedlogQueueAtLimit",
+            CRITICAL,
+            q.older_than(q.shortage, age(_QUOTA), s.at_limit),
+            s.settle,
+            f"Workloads are out of quota for {_RESOURCE} {where}",
+            f"A limit has held the oldest back for at least {_AGE}.",
+            "Who is short of what",
+        ),
+        Alert(
+            "SchedlogRequestsRefused",
+            CRITICAL,
+            lines(group(refused), f"unless {most(q.shortage, paged)}"),
+            s.refused,
+            f"Requests are refused for lack of {_label('cause')} for {_RESOURCE} {where}",
+            f"This has gone on for {s.refused}. The log need not say whose requests they are.",
+            "Failed attempts",
+        ),
+        Alert(
+            "SchedlogBacklogUnexplained",
+            # A YuniKorn queue at its limit shows in no other way.
+            f'{{{{ if eq (index .Labels "scheduler") "yunikorn" }}}}{CRITICAL}'
+            f"{{{{ else }}}}{WARNING}{{{{ end }}}}",
+            lines(
+                group(q.older_than(q.wait, queued, s.backlog)), f"unless on ({q.queue}) {group(explained)}"
+            ),
+            s.failover,  # To a new leader, all that waits is only queued until it has been tried.
+            f"Workloads wait with no logged reason {where}",
+            f"The oldest has waited for at least {_AGE}.",
+            "Longest wait",
+        ),
+        Alert(
+            "SchedlogShortageSurge",
+            WARNING,
+            lines(
+                f"{started} >= {s.surge_count}",
+                f"or {started} >= {s.surge_first_count}",
+                f"unless on ({q.shortage}) {earlier} > 0",
+            ),
+            s.settle,
+            f"New shortages of {_RESOURCE} {where}",
+            f"{_COUNT} began within {s.window}, for lack of {_label('cause')}.",
+            "New shortages",
+        ),
+    ]
+
+
+def _schedulers(s: Settings, q: Queries, scope: str) -> list[Alert]:
+    who = f"{_SCHEDULER}{scope}"
+    read = q.metric("input_lines_total")
+    rate = lines(
+        f"rate({read}[{s.window}])",
+        f"unless on ({q.target}) max_over_time({q.catching_up}[{s.window}]) == 1",
+    )
+    storm = lines(most(q.target, rate), f"* on ({q.target}) group_right () {q.active}")
+    # Most schedulers may rightly say nothing for hours. These two have a pace that can be held to.
+    kube, volcano = 'scheduler="kube-scheduler"', 'scheduler="volcano"'
+    failed = q.metric("waiting_workloads", kube, 'state!="queued"')
+    tries = q.metric("scheduling_events_total", kube, 'kind=~"attempt|shortage|blocked|scheduled"')
+    hung = lines(f"{failed} > 0", f"unless on ({q.scheduler}) changes({tries}[{s.silent}]) > 0")
+    mute = lines(
+        f"{q.metric('shortage_visible', volcano)} == 1",
+        f"unless on ({q.target}) changes({read}[{s.silent}]) > 0",
+    )
+    silent = lines(group(lines(hung, f"or {mute}")), f"and on ({q.target}) {q.scraped(s.silent)}")
+    return [
+        Alert(
+            "SchedlogLogStorm",
+            WARNING,
+            f"{most(q.scheduler, storm)} > {s.storm_lines_per_second}",
+            s.storm,
+            f"Log storm ({who})",
+            f"It writes {_COUNT} lines a second.",
+            "Lines read",
+        ),
+        Alert(
+            "SchedlogSchedulerSilent",
+            CRITICAL,
+            most(q.scheduler, q.live(silent)),
+            s.settle,
+            f"The scheduler has gone silent ({who})",
+            f"It has logged no work for {s.silent}, although it would if it were well.",
+            "Scheduling events",
+        ),
+        Alert(
+            "SchedlogNoLeader",
+            CRITICAL,
+            f"{most(q.scheduler, q.active)} == 0",
+            s.failover,
+            f"Every watched replica is a standby ({who})",
+            "Nothing is being scheduled, or the leader is not watched. No shortage can page.",
+            "Leaders",
+        ),
+        Alert(
+            "SchedlogShortagesInvisible",
+            WARNING,
+            f"{most(q.scheduler, q.live(q.metric('shortage_visible')))} == 0",
+            s.unhealthy,
+            f"The log is too quiet to show shortages ({who})",
+            "No shortage can page until its verbosity is raised.",
+            "Shortages visible",
+        ),
+    ]
+
+
+def _place(s: Settings, scope: str) -> str:
+    return scope if "namespace" in s.scope else _optional("namespace", "namespace") + scope
+
+
+def _targets(s: Settings, q: Queries, scope: str) -> list[Alert]:
+    at = f"({_label('instance')}{_place(s, scope)})"
+    down = f"{most(q.target, q.up)} == 0"
+    # A day, so that a dead standby does not turn into a page overnight.
+    covered = group(lines(f"last_over_time({q.active}[1d])", f"and on ({q.scheduler}) {q.active} == 1"))
+    site = q.scoped("namespace")
+    return [
+        Alert(
+            "SchedlogDown",
+            CRITICAL,
+            lines(down, f"unless on ({q.target}) {covered}"),
+            s.down,
+            f"schedlog is down {at}",
+            "Prometheus cannot scrape it, and no other schedlog watches a leader of its scheduler.",
+            "Targets up",
+        ),
+        Alert(
+            "SchedlogReplicaDown",
+            WARNING,
+            lines(down, f"and on ({q.target}) {covered}"),
+            s.replica_down,
+            f"One schedlog of several is down {at}",
+            "Another still watches a leader of its scheduler.",
+            "Targets up",
+        ),
+        Alert(
+            "SchedlogMissing",
+            CRITICAL,
+            lines(
+                most(site, f"last_over_time({q.up}[{s.memory}])"),
+                f"unless {most(site, q.up)}",
+                f"or on () absent({q.up})",
+            ),
+            s.down,
+            f"Prometheus has no schedlog target (job {s.job}{_place(s, scope)})",
+            "It was removed, or was never discovered. No shortage can page.",
+            "Targets up",
+        ),
+    ]
+
+
+def _health(s: Settings, q: Queries, scope: str) -> list[Alert]:
+    at = f"({_label('instance')}{_place(s, scope)})"
+
+    def each(expression: str, *labels: str) -> str:
+        return q.unless_standby(most(", ".join((q.target, *labels)), expression))
+
+    stalled = lines(
+        f"min_over_time({q.metric('spool_entries')}[{s.window}]) > 0",
+        f"unless changes({q.metric('sink_delivered_total')}[{s.window}]) > 0",
+        f"or 100 * {q.metric('spool_bytes')} / {q.metric('spool_limit_bytes')} > {s.spool_percent}",
+        f"unless on ({q.target}) max_over_time({q.catching_up}[{s.window}]) == 1",
+    )
+    return [
+        Alert(
+            "SchedlogSourceDown",
+            CRITICAL,
+            each(f"{q.metric('source_up')} == 0", "source"),
+            s.unhealthy,
+            f"schedlog cannot read {_label('source')} {at}",
+            "New shortages go unseen, and old ones cannot end.",
+            "Sources up",
+        ),
+        Alert(
+            "SchedlogNotDelivering",
+            CRITICAL,
+            each(stalled, "sink"),
+            s.unhealthy,
+            f"schedlog cannot deliver to {_label('sink')} {at}",
+            "It takes nothing, or too little. As its spool fills, reading stops or records are dropped.",
+            "Spool in use",
+        ),
+        Alert(
+            "SchedlogDropping",
+            WARNING,
+            each(q.grew("sink_dropped_total"), "sink", "reason"),
+            s.settle,
+            f"schedlog drops records meant for {_label('sink')} {at}",
+            f"About {_COUNT} were lost within {s.window}: {_label('reason')}.",
+            "Losses and errors",
+        ),
+        Alert(
+            "SchedlogLinesMissed",
+            WARNING,
+            each(q.grew("suspected_gaps_total"), "source"),
+            s.settle,
+            f"schedlog may have missed lines of {_label('source')} {at}",
+            "A workload that started or stopped waiting in the gap is counted wrongly.",
+            "Losses and errors",
+        ),
+        Alert(
+            "SchedlogStateNotSaved",
+            WARNING,
+            each(f"increase({q.metric('state_errors_total')}[{s.window}]) > 0"),
+            s.unhealthy,
+            f"schedlog cannot save its state {at}",
+            "A restart would repeat records, and lose what is spooled.",
+            "Losses and errors",
+        ),
+        Alert(
+            "SchedlogStillCatchingUp",
+            WARNING,
+            each(f"avg_over_time({q.catching_up}[{s.window}]) > 0.5"),
+            s.catching_up,
+            f"schedlog has been reading old lines for {s.catching_up} {at}",
+            "No shortage can page until it reaches the present.",
+            "Input lag",
+        ),
+    ]
