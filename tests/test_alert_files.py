@@ -1,0 +1,141 @@
+"""The generated files are current, and keep to the rules of Grafana's provisioning."""
+
+import json
+import re
+import subprocess
+import sys
+from itertools import combinations, product
+
+import pytest
+import yaml
+
+from deploy.alerts.outputs import files
+from deploy.alerts.rules import alerts
+from deploy.alerts.settings import load
+from tests.helpers import ROOT
+
+DEPLOY = ROOT / "deploy"
+GRAFANA_RULES = "grafana/provisioning/alerting/schedlog.yaml"
+BOARD = json.loads((DEPLOY / "grafana/dashboards/schedlog.json").read_text())
+
+
+def read(name):
+    return yaml.safe_load((DEPLOY / name).read_text())
+
+
+def generate(*arguments):
+    """With -S, since it must need no package."""
+    argv = [sys.executable, "-S", "-m", "deploy.alerts", *map(str, arguments)]
+    return subprocess.run(argv, cwd=ROOT, capture_output=True, text=True, timeout=60)
+
+
+def test_the_committed_files_are_current():
+    stale = [name for name, text in files({}).items() if (DEPLOY / name).read_text() != text]
+    assert not stale, "run `python3 -m deploy.alerts`"
+
+
+def test_all_three_forms_hold_the_same_alerts():
+    wanted = [(a.name, a.query, str(a.pending), a.summary) for a in alerts(load({}))]
+    prometheus = read("prometheus/rules.yaml")
+    assert read("prometheus/prometheusrule.yaml")["spec"] == prometheus
+    rules = prometheus["groups"][0]["rules"]
+    assert [(r["alert"], r["expr"], r["for"], r["annotations"]["summary"]) for r in rules] == wanted
+    rules = read(GRAFANA_RULES)["groups"][0]["rules"]
+    found = [
+        (r["title"], r["data"][0]["model"]["expr"], r["for"], r["annotations"]["summary"]) for r in rules
+    ]
+    assert found == wanted
+
+
+@pytest.mark.parametrize("name", [GRAFANA_RULES, "demo/grafana-rules.yaml"])
+def test_grafana_would_accept_the_alerts(name):
+    document = read(name)
+    (group,), (source,) = (
+        document["groups"],
+        read("grafana/provisioning/datasources/schedlog.yaml")["datasources"],
+    )
+    assert document["apiVersion"] == 1
+    assert group["name"] and group["folder"]
+    assert re.fullmatch(r"\d+0s|\d+m", group["interval"])
+    assert "$" not in json.dumps(document)  # It would be replaced from the environment.
+    assert len({rule["uid"] for rule in group["rules"]}) == len(group["rules"])
+    panels = {panel["id"] for panel in BOARD["panels"] if "targets" in panel}
+    for rule in group["rules"]:
+        query, condition = rule["data"]
+        assert re.fullmatch(r"[a-z-]{1,40}", rule["uid"])
+        assert re.fullmatch(r"\d+[smhd]", rule["for"])
+        assert (rule["noDataState"], rule["execErrState"]) == ("OK", "Error")
+        assert (query["datasourceUid"], condition["datasourceUid"]) == (source["uid"], "__expr__")
+        assert query["relativeTimeRange"]["from"] > query["relativeTimeRange"]["to"]
+        assert (rule["condition"], condition["model"]["expression"]) == (condition["refId"], query["refId"])
+        assert rule["dashboardUid"] == BOARD["uid"] and rule["panelId"] in panels
+        assert " .Value " not in rule["annotations"]["description"]  # In Grafana that can be text.
+
+
+def test_grafana_would_accept_the_dashboard():
+    document = read("grafana/provisioning/dashboards/schedlog.yaml")
+    assert document["apiVersion"] == 1
+    assert all(provider["name"] and provider["options"]["path"] for provider in document["providers"])
+    assert "id" not in BOARD
+    assert len({panel["id"] for panel in BOARD["panels"]}) == len(BOARD["panels"])
+    declared = {variable["name"] for variable in BOARD["templating"]["list"]}
+    assert set(re.findall(r"\$\{?(\w+)", json.dumps(BOARD))) == declared | {"__rate_interval", "__all"}
+    boxes = [panel["gridPos"] for panel in BOARD["panels"]]
+    cells = [set(product(range(b["x"], b["x"] + b["w"]), range(b["y"], b["y"] + b["h"]))) for b in boxes]
+    assert all(one.isdisjoint(other) for one, other in combinations(cells, 2))
+    assert max(box["x"] + box["w"] for box in boxes) == 24
+
+
+def test_each_alert_links_to_a_section_of_the_runbook():
+    sections = re.findall(r"^## (Schedlog\w+)$", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
+    links = [r["annotations"]["runbook_url"] for r in read("prometheus/rules.yaml")["groups"][0]["rules"]]
+    assert links == [f"{load({}).runbook_url}#{section.lower()}" for section in sections]
+
+
+def test_settings_reach_the_files(tmp_path):
+    changes = "starved=90s", "interval=15s", "job=ops/logs", 'workload_filter=resource!="pods"'
+    done = generate(
+        "--out", tmp_path, *changes, "scope=region,namespace", "runbook_url=https://wiki.test/run"
+    )
+    assert done.returncode == 0, done.stderr
+    (group,) = yaml.safe_load((tmp_path / GRAFANA_RULES).read_text())["groups"]
+    rule = group["rules"][0]
+    query = rule["data"][0]["model"]["expr"]
+    assert query.startswith("max by (region, namespace, scheduler,")
+    assert '{job="ops/logs",cause="capacity",resource!="pods"}' in query
+    assert ") > 90\n" in query
+    assert rule["annotations"]["runbook_url"] == "https://wiki.test/run#schedlogworkloadsstarved"
+    assert group["interval"] == "20s"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "starved=15",
+        "starved=0s",
+        "surge_count=many",
+        "starve=1m",
+        "job=",
+        "scope=a-b",
+        "workload_filter=pods",
+    ],
+)
+def test_a_bad_setting_is_named_and_nothing_is_written(setting, tmp_path):
+    done = generate("--out", tmp_path, setting)
+    assert done.returncode == 2
+    assert setting.partition("=")[0] in done.stderr.splitlines()[-1]
+    assert not list(tmp_path.iterdir())
+
+
+def test_compose_keeps_to_loopback_and_its_parts_fit():
+    services = read("compose.yaml")["services"]
+    assert all(port.startswith("127.0.0.1:") for service in services.values() for port in service["ports"])
+    mounts = dict(v.split(":")[1::-1] for service in services.values() for v in service.get("volumes", ()))
+    assert all((DEPLOY / path).exists() for path in mounts.values())
+    (provider,) = read("grafana/provisioning/dashboards/schedlog.yaml")["providers"]
+    assert mounts[provider["options"]["path"]] == "./grafana/dashboards"
+    (job,) = read("demo/prometheus.yaml")["scrape_configs"]
+    assert job["job_name"] == load({}).job
+    assert job["static_configs"][0]["targets"] == [
+        services["schedlog"]["command"][-1].replace("0.0.0.0", "schedlog")
+    ]
