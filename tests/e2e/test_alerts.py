@@ -1,0 +1,266 @@
+"""From a real scheduler's log to a firing alert in a real Prometheus, and Grafana's queries on that."""
+
+import json
+import re
+import ssl
+import sys
+import urllib.request
+from contextlib import ExitStack, suppress
+from types import SimpleNamespace
+from urllib.parse import urlencode
+
+import pytest
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.e2e.tools import Child, free_ports, need, run
+from tests.helpers import ROOT, Running, fixture, get, until
+
+GPU, NAMESPACE, PROFILE = "nvidia.com/gpu", "alerts-ml", "alerts"
+STARVED = "SchedlogWorkloadsStarved"
+# Only durations. With these, every wait in the captures is soon too long.
+SHORT = ["starved=2s", "at_limit=2s", "backlog=2s", "settle=1s", "interval=1s", "window=6s", "failover=4s"]
+CAPTURES = {
+    "kube-scheduler": "kube-scheduler/v4-json",
+    "kueue": "kueue/kueue-main-level2",
+    "mcad": "mcad/mcad-1.40.0-v3-quota",
+    "slurm": "slurm/limits",
+    "spark": "spark/text-master",
+    "volcano": "volcano/1.8.0-v4",
+    "yunikorn": "yunikorn/yunikorn-core-debug",
+}
+RIGHTLY_EMPTY = {
+    "SchedlogLogStorm": "a few lines a second are written",
+    "SchedlogSchedulerSilent": "the targets are younger than the silence that it takes",
+    "SchedlogNoLeader": "each scheduler has a leader",
+    "SchedlogShortagesInvisible": "each log is verbose enough",
+    "SchedlogDown": "both targets are up",
+    "SchedlogReplicaDown": "both targets are up",
+    "SchedlogMissing": "both targets are there",
+    "SchedlogSourceDown": "every source can be read",
+    "SchedlogNotDelivering": "stdout is a file",
+    "SchedlogDropping": "stdout is a file",
+    "SchedlogLinesMissed": "no file is rotated",
+    "SchedlogStateNotSaved": "no state is kept",
+    "SchedlogStillCatchingUp": "the captures are read in a moment",
+}
+
+
+class Prometheus:
+    def __init__(self, child, port):
+        self.until, self._url = child.until, f"http://127.0.0.1:{port}/api/v1"
+
+    def api(self, path, **parameters):
+        return json.loads(get(f"{self._url}/{path}?{urlencode(parameters)}"))["data"]
+
+    def query(self, expression):
+        return [s for s in self.api("query", query=expression)["result"] if s["value"][1] != "NaN"]
+
+    def ever(self, expression):
+        """Within the last ten minutes, so that a passing state need not be caught in the act."""
+        return self.query(f"count_over_time((({expression}) > -Inf)[10m:1s])")
+
+    def alerts(self, name, namespace):
+        found = self.api("alerts")["alerts"]
+        return [a for a in found if {name, namespace} <= set(a["labels"].values())]
+
+
+def write_logs(folder):
+    """A log of each of the eight schedulers. YARN has no capture, so its sample lines stand in."""
+    folder.mkdir()
+    for name, capture in CAPTURES.items():
+        (folder / f"{name}.log").write_bytes(fixture(capture))
+    cases = map(json.loads, (ROOT / "tests/fixtures/yarn/cases.jsonl").read_text().splitlines())
+    (folder / "yarn.log").write_text("".join(f"{line}\n" for case in cases for line in case["lines"]))
+    return folder / "*.log"
+
+
+def scheduler_attempts(port):
+    """The scheduler's own count, by result. Its certificate is self-signed and never written out."""
+    context = ssl.create_default_context()
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
+    with urllib.request.build_opener(*handlers).open(
+        f"https://127.0.0.1:{port}/metrics", timeout=20
+    ) as reply:
+        families = text_string_to_metric_families(reply.read().decode())
+    samples = (
+        s for family in families for s in family.samples if s.name == "scheduler_schedule_attempts_total"
+    )
+    return {s.labels["result"]: s.value for s in samples if s.value}
+
+
+@pytest.fixture(scope="module")
+def stack(cluster, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("alerts")
+    scheduler_port, port = free_ports(2)
+    run(sys.executable, "-m", "deploy.alerts", "--out", folder, *SHORT, env={"PYTHONPATH": str(ROOT)})
+    # A profile of its own keeps it away from the pods of other tests.
+    config = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": str(cluster.kubeconfig(cluster.scheduler_token))},
+        "leaderElection": {"leaderElect": False},
+        "profiles": [{"schedulerName": PROFILE}],
+    }
+    (folder / "scheduler.json").write_text(json.dumps(config))
+    command = [
+        need("kube-scheduler"),
+        f"--config={folder}/scheduler.json",
+        "--bind-address=127.0.0.1",
+        f"--secure-port={scheduler_port}",
+        "--authorization-always-allow-paths=/metrics",
+        "-v=3",
+    ]
+    with ExitStack() as exits:
+        cluster.create_namespace(NAMESPACE)
+        cluster.create_node("alerts-cpu")
+        for node in ("alerts-cpu", "alerts-gpu"):
+            exits.callback(cluster.request, "DELETE", f"/api/v1/nodes/{node}")
+        wrapper = Running(folder / "wrapper", "--", *command, env={"TZ": "UTC"})
+        exits.callback(wrapper.stop)
+        captures = Running(folder / "captures", "--follow", write_logs(folder / "logs"), env={"TZ": "UTC"})
+        exits.callback(captures.stop)
+        targets = [
+            {"targets": [wrapper.url.removeprefix("http://")], "labels": {"namespace": "kube-system"}},
+            {
+                "targets": [captures.url.removeprefix("http://")],
+                "labels": {"namespace": "ops", "cluster": "lab"},
+            },
+        ]
+        config = {
+            "global": {"scrape_interval": "1s"},
+            "rule_files": ["prometheus/rules.yaml"],
+            "scrape_configs": [{"job_name": "schedlog", "static_configs": targets}],
+        }
+        (folder / "prometheus.json").write_text(json.dumps(config))
+        flags = [
+            f"--config.file={folder}/prometheus.json",
+            f"--storage.tsdb.path={folder}/data",
+            f"--web.listen-address=127.0.0.1:{port}",
+        ]
+        prometheus = Prometheus(
+            exits.enter_context(Child(folder / "prometheus.log", "prometheus", *flags)), port
+        )
+        prometheus.until(lambda: prometheus.query('schedlog_scheduler_active{namespace="kube-system"}'))
+        yield SimpleNamespace(
+            folder=folder,
+            prometheus=prometheus,
+            wrapper=wrapper,
+            captures=captures,
+            scheduler_port=scheduler_port,
+        )
+
+
+@pytest.fixture(scope="module")
+def story(cluster, stack):
+    """A pod waits for 8 GPUs, and then gets them. The tests judge what was seen on the way."""
+    prometheus, seen = stack.prometheus, SimpleNamespace()
+    # A shortage is only news to a target that has been up for a while.
+    prometheus.until(
+        lambda: prometheus.query('schedlog_scheduler_active{namespace="kube-system"} offset 12s')
+    )
+    # A rate needs counters that rise between two scrapes.
+    (stack.folder / "logs/more.log").write_bytes(fixture(CAPTURES["kube-scheduler"]))
+    seen.before = prometheus.alerts(STARVED, NAMESPACE)
+    cluster.create_pod(NAMESPACE, "train", {GPU: "8"}, schedulerName=PROFILE)
+    seen.firing = prometheus.until(
+        lambda: [a for a in prometheus.alerts(STARVED, NAMESPACE) if a["state"] == "firing"]
+    )
+    cluster.create_node("alerts-gpu", {GPU: "8"})
+    seen.node = until(lambda: cluster.pod(NAMESPACE, "train")["spec"].get("nodeName"), 90)
+    with suppress(AssertionError):
+        prometheus.until(lambda: not prometheus.alerts(STARVED, NAMESPACE), 30)
+    seen.after = prometheus.alerts(STARVED, NAMESPACE)
+    yield seen
+    cluster.delete_pod(NAMESPACE, "train")
+
+
+def test_a_gpu_shortage_fires_and_resolves(story):
+    (alert,) = story.firing
+    assert alert["labels"] == {
+        "alertname": STARVED,
+        "severity": "critical",
+        "scheduler": "kube-scheduler",
+        "workload_namespace": NAMESPACE,
+        "resource": GPU,
+        "cause": "capacity",
+    }
+    summary = f"Workloads are short of {GPU} (kube-scheduler, namespace {NAMESPACE})"
+    assert alert["annotations"]["summary"] == summary
+    assert (story.before, story.node, story.after) == ([], "alerts-gpu", [])
+
+
+def test_the_first_event_of_a_series_counts_as_one(stack, story):
+    surge = f'ALERTS{{alertname="SchedlogShortageSurge",workload_namespace="{NAMESPACE}",resource="{GPU}"}}'
+    stack.prometheus.until(lambda: stack.prometheus.ever(surge), 20)
+
+
+def test_our_counts_equal_the_schedulers(stack, story):
+    def ours(name, matcher):
+        found = stack.prometheus.query(f'sum(schedlog_{name}{{namespace="kube-system",{matcher}}})')
+        return float(found[0]["value"][1]) if found else None
+
+    def equal():
+        theirs = scheduler_attempts(stack.scheduler_port)
+        return (
+            theirs == {"scheduled": 1, "unschedulable": ours("scheduling_events_total", 'kind="shortage"')}
+            and ours("scheduling_events_total", 'kind="scheduled"') == 1
+            and ours("scheduling_events_total", 'kind="attempt"') == sum(theirs.values())
+            and ours("insufficient_resource_events_total", f'resource="{GPU}"') == theirs["unschedulable"]
+        )
+
+    stack.prometheus.until(equal, 20)
+
+
+def test_every_rule_evaluates_and_every_text_expands(stack, story):
+    (group,) = stack.prometheus.api("rules")["groups"]
+    assert {(rule["health"], rule.get("lastError")) for rule in group["rules"]} == {("ok", None)}
+    texts = [text for rule in group["rules"] for a in rule["alerts"] for text in a["annotations"].values()]
+    assert texts
+    assert [text for text in texts if re.search(r"<|\{\{|%!|  ", text)] == []
+
+
+def selectors(expression):
+    return set(re.findall(r"\w*\{[^}]*\}", expression))
+
+
+def test_grafanas_alert_queries_return_data(stack, story):
+    document = yaml.safe_load((stack.folder / "grafana/provisioning/alerting/schedlog.yaml").read_text())
+    queries = {rule["title"]: rule["data"][0]["model"]["expr"] for rule in document["groups"][0]["rules"]}
+    prometheus = stack.prometheus
+    for title, query in queries.items():
+        if title in RIGHTLY_EMPTY:
+            prometheus.until(lambda query=query: not prometheus.query(query), 20)
+        else:
+            assert prometheus.ever(query), title
+    wanted = set().union(*map(selectors, queries.values()))
+    assert len(wanted) > len(queries)
+    assert [selector for selector in wanted if not prometheus.ever(selector)] == []
+
+
+def test_the_dashboards_queries_return_data(stack, story):
+    board = json.loads((stack.folder / "grafana/dashboards/schedlog.json").read_text())
+    values = {"$__rate_interval": "15s"}
+    for variable in board["templating"]["list"][1:]:
+        selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+        assert stack.prometheus.api(f"label/{label}/values", **{"match[]": selector}), label
+        values[f"${variable['name']}"] = variable["allValue"]
+
+    def expand(target, **chosen):
+        return re.sub(r"\$\w+", lambda name: chosen.get(name[0][1:], values[name[0]]), target["expr"])
+
+    panels = {panel["title"]: panel["targets"] for panel in board["panels"] if "targets" in panel}
+    empty = [
+        title for title, targets in panels.items() for t in targets if not stack.prometheus.ever(expand(t))
+    ]
+    assert empty == []
+    (row,) = stack.prometheus.ever(expand(panels["Who is short of what"][0], workload_namespace=NAMESPACE))
+    assert row["metric"]["resource"] == GPU
+
+
+def test_promtool_finds_no_fault_in_any_schedulers_metrics(stack, story):
+    seen = stack.captures.metrics.by("insufficient_resource_events_total", "scheduler")
+    assert seen.keys() == {*CAPTURES, "yarn"}
+    for running in (stack.captures, stack.wrapper):
+        run("promtool", "check", "metrics", stdin=get(f"{running.url}/metrics"))
