@@ -316,7 +316,7 @@ def a_restart_of_schedlog_is_no_surge():
 
 @scenario
 def nor_is_a_new_pod_of_it():
-    new = Target(both(leads(21), burst(22, 30)), name="b", absent=range(21))
+    new = Target(both(leads(21), burst(24, 30)), name="b", absent=range(21))
     return ([Target(leads(), absent=range(20, 99)), new],)
 
 
