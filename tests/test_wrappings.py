@@ -157,3 +157,14 @@ def test_mixed_wrappings_do_not_depend_on_where_reads_end(size):
     for piece in pieces(log, size):
         core.feed(piece)
     assert core.finish().objects() == Core().run(log).objects()
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+@pytest.mark.parametrize("dirt", ["\ufeff", "\0\0"])
+def test_a_mark_or_nuls_inside_a_wrapping_are_removed_too(wrapping, dirt):
+    assert Core().run(WRAPPINGS[wrapping](dirt + klog("hello"))).text == [klog("hello")]
+
+
+def test_colours_and_returns_that_rsyslog_spelled_out_are_removed():
+    line = f"Dec 25 10:00:00 head1 sched[77]: #033[1;31m{klog('job #0331')}#033[0m#015"
+    assert Core().run(line).text == [klog("job #0331")]

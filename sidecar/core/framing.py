@@ -7,6 +7,7 @@ from sidecar.core.text import cut_mark
 
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*+[mK]")
 _CARRIAGE_RETURNS = re.compile(r"(?<!\r)\r++$", re.MULTILINE)
+BOM = "\ufeff"
 _REPLACEMENT = "\ufffd"
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 _NOT_UTF8 = (
@@ -21,8 +22,8 @@ def clean(text: str) -> str:
         text = _COLOUR.sub("", text)
     if "\r" in text:
         text = _CARRIAGE_RETURNS.sub("", text)
-    if "\ufeff" in text:
-        text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    if BOM in text:
+        text = text.removeprefix(BOM).replace("\n" + BOM, "\n")
     return text
 
 
@@ -35,9 +36,11 @@ class Framer:
         self.tail = bytearray()  # The line that has no end yet, up to the cap and one byte more.
         self.excess = 0  # What that line holds beyond `tail`.
         self.damaged = False  # The last lines that were given need `repair`.
+        self._counted = 0  # Bytes that were put back, and are not to be counted again.
 
     def feed(self, data: bytes) -> list[str]:
-        self._stats.input_bytes += len(data)
+        self._stats.input_bytes += max(len(data) - self._counted, 0)
+        self._counted = max(self._counted - len(data), 0)
         if b"\0" in data:  # The hole that copytruncate leaves when the writer does not append.
             data = data.replace(b"\0", b"")
         first = data.find(b"\n")
@@ -55,6 +58,11 @@ class Framer:
     def flush(self) -> list[str]:
         """Ends the unterminated line, if there is one."""
         return self._lines(self._take_tail()) if self.tail else []
+
+    def put_back(self, size: int) -> None:
+        self.tail.clear()
+        self.excess = 0
+        self._counted += size
 
     def _hold(self, data: bytes) -> None:
         room = self.most_bytes + 1 - len(self.tail)

@@ -20,6 +20,7 @@ HOLD_SECONDS = 0.1
 LONG_HOLD_SECONDS = 1.0
 SETTLE_SECONDS = 2.0
 SPLIT_LINE_SECONDS = 5.0
+HELD_UP_SECONDS = 5.0
 MOST_LANES = 256
 
 
@@ -60,6 +61,11 @@ class Reader:
     def mid_line(self) -> bool:
         return bool(self._framer.tail)
 
+    @property
+    def held_up(self) -> bool:
+        """Its source has long had more to read, so what it last said may no longer be true."""
+        return self.backlog and self._pipeline.timeline.wall - self._fed_at >= HELD_UP_SECONDS
+
     def feed(self, data: bytes) -> None:
         self._pipeline.stats.last_input = self._pipeline.timeline.wall
         self.wake()
@@ -73,6 +79,10 @@ class Reader:
     def end_line(self) -> None:
         """The unterminated line will not go on."""
         self._take(self._framer.flush())
+
+    def put_back(self, size: int) -> None:
+        """The unterminated line, which came in `size` bytes, will be fed again."""
+        self._framer.put_back(size)
 
     def tick(self, wall: float) -> None:
         if self.backlog:
@@ -117,7 +127,9 @@ class Reader:
         if not lines:
             return
         if self.stamped:
-            self._take_runs(remove_stamps(lines))
+            self._take_runs(
+                remove_stamps(list(map(self._framer.repair, lines)) if self._framer.damaged else lines)
+            )
         elif not self._take_bare(lines):
             self._take_runs(self.unwrapper.feed(lines))
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from sidecar.core.calendar import Calendar
-from sidecar.core.framing import Framer, clean
+from sidecar.core.framing import BOM, Framer, clean
 from sidecar.core.wrappings import BARE, RFC3339, Channel, Piece, Wrappings
 
 MOST_SPLIT_LINES = 16
@@ -57,7 +57,7 @@ class Unwrapper:
             return None
         stamps, separators, texts = zip(*[line.partition(separator) for line in lines], strict=True)
         if all(separators) and _ALL_STAMPS("\n".join(stamps) + "\n"):
-            return channel, list(texts), list(stamps)
+            return channel, _unmarked(texts), list(stamps)
         return None
 
     def _join(self, piece: Piece, runs: list[Run]) -> None:
@@ -81,7 +81,11 @@ class Unwrapper:
 def remove_stamps(lines: list[str]) -> list[Run]:
     """For a source that puts a time and a space before every line."""
     stamps, _, texts = zip(*[line.partition(" ") for line in lines], strict=True)
-    return [(BARE, list(texts), list(stamps))]
+    return [(BARE, _unmarked(texts), list(stamps))]
+
+
+def _unmarked(texts: tuple[str, ...]) -> list[str]:
+    return [text.removeprefix(BOM) for text in texts] if BOM in "".join(texts) else list(texts)
 
 
 def _add(runs: list[Run], channel: Channel, stamp: str, text: str) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from sidecar.core.calendar import MONTHS, Calendar
+from sidecar.core.framing import BOM
 from sidecar.core.text import rfc3339
 from sidecar.dialects import PLAIN, identify
 
@@ -22,12 +23,14 @@ _SYSLOG = re.compile(
     re.ASCII,
 )
 _RFC5424 = re.compile(
-    rf"<\d{{1,3}}>1 (?P<zoned>{RFC3339}) (?P<host>\S{{1,255}}+) (?P<program>\S{{1,48}}+) (?P<pid>\S++) \S++ "
-    r"(?:-|(?:\[(?:[^\]\\]|\\.)*+\])++)(?: \ufeff?|$)",
+    rf"<\d{{1,3}}>1 (?P<zoned>{RFC3339}) (?P<host>[!-~]{{1,255}}+) (?P<program>[!-~]{{1,48}}+) "
+    r"(?P<pid>\S++) \S++ "
+    r"(?:-|(?:\[(?:[^\]\\]|\\.)*+\])++)(?: |$)",
     re.ASCII,
 )
 _STAMPED = re.compile(rf"({RFC3339})(?: (stdout|stderr) ([PF])(?::\S*+)?+)?+(?: |$)", re.ASCII)
 _POD_PREFIX = re.compile(r"\[pod/([\w.-]{1,253}+/[\w.-]{1,63}+)\](?: |$)", re.ASCII)
+_SPELLED_OUT = re.compile(r"#033\[[0-9;:]*+[mK]|#015$")
 _NINE_DIGITS = re.compile(r".{19}\.\d{9}")
 may_be_wrapped = re.compile(rf'\{{"log":|\[pod/|<\d|{_SYSLOG_STAMP}(?: |$)', re.ASCII).match
 
@@ -78,7 +81,7 @@ class Wrappings:
         if not may_be_wrapped(line):
             return Piece(BARE, "", line)
         if pod := _POD_PREFIX.match(line):
-            rest = line[pod.end() :]
+            rest = line[pod.end() :].removeprefix(BOM)
             piece = self._stamped(rest) or Piece(BARE, "", rest)
             return piece._replace(channel=piece.channel._replace(pod=pod[1]))
         return _docker(line) or self._stamped(line) or self._syslog(line) or Piece(BARE, "", line)
@@ -89,7 +92,7 @@ class Wrappings:
         if not found:
             return None
         stamp, stream, tag = found.groups()
-        text = line[found.end() :]
+        text = line[found.end() :].removeprefix(BOM)
         if stream:
             return Piece(Channel("", "", stream), stamp, text, tag == "F")
         if not (self._seen_timestamps or _NINE_DIGITS.match(stamp) or _has_header(text)):
@@ -101,9 +104,11 @@ class Wrappings:
         found = _SYSLOG.match(line) or _RFC5424.match(line)
         if not found:
             return None
-        program, text = found["program"], line[found.end() :]
+        program, text = found["program"], line[found.end() :].removeprefix(BOM)
         channel = Channel("", f"{found['host']} {program}")
-        # rsyslog spells out tabs, and some of its templates add a space.
+        # rsyslog spells out control characters, and some of its templates add a space.
+        if "#0" in text:
+            text = _SPELLED_OUT.sub("", text)
         if (text[:1] == " " or "#011" in text) and not _has_header(text):
             mended = text.removeprefix(" ").replace("#011", "\t")
             text = mended if text.startswith("#011") or _has_header(mended) else text
@@ -140,8 +145,10 @@ def _docker(line: str) -> Piece | None:
         return None
     if entry.stream not in ("stdout", "stderr"):
         return None
-    text = entry.log.removesuffix("\n")
-    return Piece(Channel("", "", entry.stream), entry.time[:40], text, len(text) < len(entry.log), True)
+    text = entry.log.replace("\0", "")
+    return Piece(
+        Channel("", "", entry.stream), entry.time[:40], text.removesuffix("\n"), text.endswith("\n"), True
+    )
 
 
 def _has_header(text: str) -> bool:
