@@ -4,9 +4,11 @@ import gzip
 import os
 import shutil
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
+from sidecar.sources.follow.chain import Chain
 from tests import model
 from tests.helpers import klog
 from tests.rig import Rig
@@ -248,3 +250,142 @@ def test_files_past_the_cap_are_counted(tmp_path):
     rig = Rig(tmp_path, "*.log", limits={"files": 2}).catch_up()
     assert len(rig.messages()) == 2
     assert rig.metrics("limit_hits_total", limit="files") > 0
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("quiet", [0, 100])
+def test_a_file_that_moves_onto_another_followed_name_is_read_once(tmp_path, log, quiet, restart):
+    """As with logrotate's `extension`, whose names we do not know as rotated ones."""
+    append(log, *fatal(["line 0"]))
+    rig = Rig(tmp_path, "*.log").catch_up()
+    for turn in range(1, 5):
+        if restart:
+            rig.stop()
+        for number in range(turn - 1, 0, -1):
+            (tmp_path / f"app.{number}.log").rename(tmp_path / f"app.{number + 1}.log")
+        log.rename(tmp_path / "app.1.log")
+        append(log, *fatal([f"line {turn}"]))
+        if restart:
+            rig.start()
+        rig.catch_up().wait(100).catch_up().wait(quiet).catch_up().catch_up()
+    append(tmp_path / "app.2.log", *fatal(["late"]))
+    assert (rig.catch_up().messages(), rig.follower.gaps) == ([*numbered("line", 5), "late"], 0)
+
+
+def test_a_late_line_in_the_old_file_does_not_tear_the_new_files_line(tmp_path, log):
+    append(log, "one")
+    rig = Rig(tmp_path, "app.log").catch_up()
+    log.rename(f"{log}.1")
+    append(log, "two", b"first ")
+    rig.catch_up()
+    append(tmp_path / "app.log.1", "late")
+    rig.catch_up()
+    append(log, "second")
+    assert rig.catch_up().messages() == ["one", "two", "late", "first second"]
+    assert rig.metrics("input_bytes_total") == len("one two late first second ")
+
+
+def test_a_line_that_spans_two_files_outlasts_a_quiet_minute_and_a_restart(tmp_path, log):
+    append(log, b"a")
+    rig = Rig(tmp_path, "app.log").catch_up()
+    log.rename(f"{log}.1")
+    append(log, b"b")
+    rig.catch_up().wait(100).catch_up().stop().start()
+    append(log, "c")
+    assert rig.catch_up().messages() == ["abc"]
+
+
+def test_the_unended_line_of_a_deleted_file_goes_out_though_an_empty_one_has_its_name(tmp_path, log):
+    append(log, b"last words")
+    rig = Rig(tmp_path, "app.log").catch_up()
+    log.unlink()
+    log.touch()
+    assert rig.catch_up().wait(100).catch_up().messages() == ["last words"]
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir])
+def test_a_name_that_is_no_longer_a_files_is_let_go(tmp_path, log, make):
+    append(log, "one")
+    rig = Rig(tmp_path, "app.log").catch_up()
+    append(log, "two")
+    log.unlink()
+    make(log)
+    rig.catch_up().wait(100).catch_up()
+    assert (rig.messages(), rig.follower.errors, rig.follower.tails) == (["one", "two"], 0, {})
+
+
+def test_a_pipe_with_two_names_has_one_reader(tmp_path, log):
+    os.mkfifo(log)
+    (tmp_path / "link.log").symlink_to(log)
+    assert list(Rig(tmp_path, "*.log").follower.pipes) == [str(log)]
+
+
+def test_the_working_directory_is_no_pattern(tmp_path, monkeypatch):
+    append(tmp_path / "run[1]/app.log", "found")
+    monkeypatch.chdir(tmp_path / "run[1]")
+    assert Rig(Path(), "*.log").catch_up().messages() == ["found"]
+
+
+def test_rounds_that_a_slow_sink_cuts_short_starve_no_file(tmp_path, log):
+    append(log, *fatal(numbered("busy", 10_000)))
+    append(tmp_path / "other.log", *fatal(["other", "and more"]))
+    rig = Rig(tmp_path, "*.log")
+    for _ in range(2):
+        next(rig.follower.read(rig.wall))
+    assert "other" in rig.wait(3).deliver().messages()
+
+
+def test_a_split_line_is_not_given_up_while_its_end_waits_for_a_sink(tmp_path, log):
+    first, rest = cri("one whole line", size=8).splitlines(keepends=True)
+    append(log, first)
+    rig = Rig(tmp_path, "app.log").read()
+    append(log, rest)
+    rig.follower.hold()
+    assert [reader.held_up for reader in rig.wait(30).engine.pipeline.unsettled] == [True]
+    assert not any(reader.held_up for reader in rig.read().engine.pipeline.unsettled)
+    assert rig.catch_up().messages() == ["one whole line"]
+
+
+def test_an_earlier_run_no_longer_leads_when_followed_through_the_kubelets_links(tmp_path):
+    (tmp_path / "containers").mkdir()
+    for run, text in enumerate(["successfully acquired lease", "attempting to acquire leader lease"]):
+        target = tmp_path / f"pods/kube-system_sched_1234/main/{run}.log"
+        append(target, cri(klog(f"{text} kube-system/kube-scheduler...")))
+        (tmp_path / f"containers/sched_kube-system_main-{9 - run}.log").symlink_to(target)
+    assert Rig(tmp_path, "containers/*.log").catch_up().catch_up().metrics("scheduler_active") == 0
+
+
+@pytest.mark.parametrize("after", ["_rotated", "_broken"])
+def test_a_copytruncate_in_the_middle_of_a_look_repeats_nothing(tmp_path, log, monkeypatch, after):
+    append(log, *fatal(["old"]))
+    rig = Rig(tmp_path, "app.log").catch_up()
+    if after == "_broken":
+        shutil.copy(log, f"{log}.1")
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        result = getattr(Chain, after)(*arguments)
+        shutil.copy(log, f"{log}.1")
+        log.write_text(klog("new") + "\n")
+        return result
+
+    monkeypatch.setattr(Chain, after, overtaken)
+    rig.follower.tails[str(log)].refresh(rig.follower._update)
+    assert (rig.catch_up().messages(), rig.follower.gaps) == (["old", "new"], 0)
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_file_that_appears_and_is_rotated_before_we_see_it_is_read_whole(tmp_path, log, stopped):
+    rig = Rig(tmp_path, "*.log").catch_up()
+    if stopped:
+        rig.stop()
+    append(tmp_path / "app.log.20261225-101500", "one")
+    append(log, "two")
+    if stopped:
+        rig.start()
+    assert rig.catch_up().messages() == ["one", "two"]
+    log.unlink()
+    rig.catch_up().wait(100).catch_up().catch_up()
+    append(log, "three")
+    assert rig.catch_up().messages() == ["one", "two", "three"]
+    assert rig.messages("summary") == []

@@ -180,3 +180,16 @@ def test_a_file_of_format_1_opens_whole(tmp_path):
     rig.wait(10).deliver()
     assert {"again", "held trace\n\tframe", "a line in "} <= set(rig.messages())
     assert "[schedlog] 4 more in 3.0s: again" in rig.messages("summary")
+
+
+def test_a_file_that_is_quiet_after_our_restart_keeps_what_was_known_of_its_writer(tmp_path, log):
+    append(log, klog("attempting to acquire leader lease kube-system/kube-scheduler..."))
+    rig = Rig(tmp_path, "app.log").catch_up().stop().start().catch_up().wait(100).catch_up()
+    assert rig.stop().start().metrics("scheduler_active") == 0
+
+
+def test_bad_bytes_in_a_wrapping_do_not_stop_checkpoints(tmp_path, log):
+    append(log, b"<30>1 2026-12-25T10:00:00Z h\xff p\xff 7 - - text\n")
+    rig = Rig(tmp_path, "app.log").read()
+    rig.engine.feed(rig.engine.open("pod", stamped=True), b"\xff held\n")
+    assert {text[-4:] for text in saved_and_killed(rig).start().catch_up().messages()} == {"text", "held"}

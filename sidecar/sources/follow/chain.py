@@ -10,13 +10,21 @@ while we are stopped. Each look starts from what is on disk:
 """
 
 import os
-from collections.abc import Callable, Mapping
+import stat
+from collections import ChainMap
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
+from functools import cache
 
 from sidecar.sources.follow.cursor import PROOF_BYTES, Cursor, Mark, is_prefix, open_file
 from sidecar.sources.follow.names import Listing, age_order
 
 MOST_ROTATED = 1000
+MOST_LOOKS = 10
+
+Found = list[tuple[str, os.stat_result]]
+# Where to start in a file that is new to a chain. None while another chain reads it.
+Claim = Callable[[str, os.stat_result], Mark | None]
 
 
 class Chain:
@@ -37,35 +45,32 @@ class Chain:
                     cursor.detach()
                     self.cursors.append(cursor)
 
-    def update(self, look: Callable[[str], Listing], elsewhere: Mapping[int, str], wall: float) -> None:
+    def update(
+        self, look: Callable[[str], Listing], elsewhere: dict[int, str], claim: Claim, wall: float
+    ) -> None:
         """`elsewhere` has further paths, by inode, to which a file may have been moved."""
-        live = _stat(self.path)
-        rotated = self._rotated(look)
-        paths = {info.st_ino: path for path, info in rotated} | ({live.st_ino: self.path} if live else {})
-        listed = look(os.path.dirname(os.path.realpath(self.path))).by_inode
         unread = [c for c in self.cursors if not (c.mark.finished or self.is_succeeded(c))]
-        broken = []
-        for cursor in self.cursors[:]:
-            inode = cursor.mark.inode
-            if not cursor.mark.offset and cursor.descriptor is None:
-                self._drop(cursor)  # It proves nothing, and its inode may be another file's by now.
-            elif not self._confirm(
-                cursor, paths.get(inode) or listed.get(inode) or elsewhere.get(inode), wall
-            ):
-                broken.append(cursor)
-        marked = {cursor.mark.inode for cursor in self.cursors if cursor not in broken}
-        unmarked = {path: info for path, info in rotated if info.st_ino not in marked}
+        for _ in range(MOST_LOOKS):
+            live, rotated = _stat(self.path), self._rotated(look)
+            paths = {info.st_ino: path for path, info in rotated} | ({live.st_ino: self.path} if live else {})
+            listed = look(os.path.dirname(os.path.realpath(self.path))).by_inode
+            broken = self._broken(ChainMap(paths, listed, elsewhere), wall)
+            unmarked = self._unmarked(rotated, broken)
+            # A look takes time. No mark is given up on one that a rotation overtook.
+            look = cache(Listing)
+            if not broken or _same(rotated, self._rotated(look), unmarked):
+                break
         for cursor in broken:
             truncated = cursor is self.cursors[-1] and cursor.mark.inode in paths and cursor in unread
             self.truncations += truncated
             if cursor not in unread or not self._move_to_copy(cursor, unmarked, truncated=truncated):
                 self.losses += cursor in unread
                 self._drop(cursor)
-        self.live = self._adopt(self.path, live, wall) if live else None
+        self.live = self._adopt(self.path, live, claim, wall) if live else None
         for path, info in unmarked.items():
             if not self._is_being_copied(path):
                 with suppress(PermissionError):
-                    self._adopt(path, info, wall)
+                    self._adopt(path, info, claim, wall)
         ages = {info.st_ino: index for index, (_, info) in enumerate(rotated)}
         self.cursors.sort(key=lambda c: (c is self.live, 2 + ages.get(c.mark.inode, -1) if c.blank else 0))
 
@@ -77,10 +82,19 @@ class Chain:
         for cursor in self.cursors:
             cursor.detach()
 
-    def _rotated(self, look: Callable[[str], Listing]) -> list[tuple[str, os.stat_result]]:
+    def _rotated(self, look: Callable[[str], Listing]) -> Found:
         target = os.path.realpath(self.path)
         found = ((path, _stat(path)) for path in look(os.path.dirname(target)).rotated.get(target, ()))
         return sorted(((p, info) for p, info in found if info), key=lambda e: age_order(*e))[-MOST_ROTATED:]
+
+    def _broken(self, paths: Mapping[int, str], wall: float) -> list[Cursor]:
+        # A mark at 0 proves nothing, and its inode may be another file's by now.
+        self.cursors = [c for c in self.cursors if c.mark.offset or c.descriptor is not None]
+        return [c for c in self.cursors if not self._confirm(c, paths.get(c.mark.inode), wall)]
+
+    def _unmarked(self, rotated: Found, broken: list[Cursor]) -> dict[str, os.stat_result]:
+        marked = {cursor.mark.inode for cursor in self.cursors if cursor not in broken}
+        return {path: info for path, info in rotated if info.st_ino not in marked}
 
     def _confirm(self, cursor: Cursor, path: str | None, wall: float) -> bool:
         """Whether the cursor's file is still there. It is left open if there may be more to read."""
@@ -118,11 +132,14 @@ class Chain:
         cursor.detach()
         self.cursors.remove(cursor)
 
-    def _adopt(self, path: str, info: os.stat_result, wall: float) -> Cursor | None:
+    def _adopt(self, path: str, info: os.stat_result, claim: Claim, wall: float) -> Cursor | None:
         for cursor in self.cursors:
             if cursor.mark.inode == info.st_ino:
                 return cursor
-        cursor = Cursor(Mark(info.st_ino), wall)
+        mark = claim(path, info)
+        if mark is None:
+            return None
+        cursor = Cursor(mark, wall)
         if not cursor.attach(path):
             return None
         self.cursors.append(cursor)
@@ -132,12 +149,23 @@ class Chain:
         if self.live is None or self.live.descriptor is None or self.live.blank:
             return False
         with suppress(FileNotFoundError, PermissionError), open(path, "rb") as file:
-            return is_prefix(file.fileno(), self.live.descriptor)
+            # In this order, since the truncation may have come just now.
+            return is_prefix(file.fileno(), self.live.descriptor) or not self.live.fits(self.live.descriptor)
         return False
+
+
+def _same(one: Found, other: Found, unmarked: Container[str]) -> bool:
+    """Sizes matter only where a copy may have been under way."""
+    before, after = (
+        {path: (info.st_ino, path in unmarked and info.st_size) for path, info in found}
+        for found in (one, other)
+    )
+    return before == after
 
 
 def _stat(path: str) -> os.stat_result | None:
     try:
-        return os.stat(path)
+        info = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    return info if stat.S_ISREG(info.st_mode) else None

@@ -11,6 +11,7 @@ from itertools import pairwise
 from sidecar.errors import describe
 from sidecar.sources.base import Feed
 from sidecar.sources.follow.chain import Chain
+from sidecar.sources.follow.cursor import Mark
 from sidecar.sources.follow.names import COMPRESSED, Listing, live_name, restart_count
 from sidecar.sources.follow.tail import KEY_PREFIX, Position, Tail
 
@@ -22,7 +23,7 @@ class Follower:
         self, patterns: list[str], feed: Feed, is_own: Callable[[os.stat_result, str], bool], wall: float
     ) -> None:
         self.tails: dict[str, Tail] = {}
-        self.pipes: dict[str, int] = {}  # Named pipes, with their inodes.
+        self.pipes: dict[str, os.stat_result] = {}
         self.errors = self.gaps = self.truncations = 0
         self.failing: set[str] = set()
         self._patterns = [_absolute(pattern) for pattern in patterns]
@@ -30,6 +31,7 @@ class Follower:
         self._is_own = is_own
         self._wall = wall
         self._matches: dict[str, tuple[str, os.stat_result]] = {}
+        self._rotated: dict[str | None, list[str]] = {}  # The matches again, by their live file's path.
         self._by_inode: dict[int, str] = {}
         self._predecessors: dict[Tail, Tail] = {}
         self._saved = {os.fsdecode(p.path): p for p in feed.positions(KEY_PREFIX, Position).values()}
@@ -50,12 +52,11 @@ class Follower:
             p for p, saved in self._saved.items() if p in self._matches or saved.pattern in patterns
         ]:
             self.tails[path] = Tail(self._saved.pop(path), self._feed, wall)
-        with_rotated = {live_name(path) for path in self._matches}
         for tail in list(self.tails.values()):
             with self._guard(tail.path):
                 tail.release_quiet_files(wall)
                 live = tail.chain.live
-                if not live or live.blank or tail.path in with_rotated or self._moved(tail):
+                if not live or live.blank or tail.path in self._rotated or self._moved(tail):
                     tail.refresh(partial(self._update, look=look))
                 if not any(cursor.descriptor is not None for cursor in tail.chain.cursors):
                     self._retire(tail)
@@ -77,7 +78,16 @@ class Follower:
             with self._guard(tail.path):
                 fed = tail.read(self._update, wall, thorough=thorough)
             if fed:
+                self.tails[tail.path] = self.tails.pop(
+                    tail.path
+                )  # Last next time, should this round be cut short.
                 yield
+
+    def hold(self) -> None:
+        """In place of a round, while a sink has no room."""
+        for tail in self.tails.values():
+            with suppress(OSError):  # The next read reports it.
+                tail.hold()
 
     def suspend(self) -> None:
         for tail in self.tails.values():
@@ -93,6 +103,9 @@ class Follower:
             elif not usable:
                 self._say_once(pattern, "matches no file yet; waiting for one")
         self._by_inode = {info.st_ino: path for path, (_, info) in self._matches.items()}
+        self._rotated = {}
+        for path in self._matches:
+            self._rotated.setdefault(live_name(path), []).append(path)
 
     def _note(self, path: str, pattern: str) -> bool:
         with suppress(OSError):  # It has just gone, or is a link to nothing.
@@ -104,10 +117,12 @@ class Follower:
             elif path not in self.tails and self._is_own(info, path):
                 self._say_once(pattern, "matches our own output, which is skipped")
             elif stat.S_ISFIFO(info.st_mode):
-                self.pipes[path] = info.st_ino
+                if not any(os.path.samestat(info, other) for other in self.pipes.values()):
+                    self.pipes[path] = info
+                return True
             elif stat.S_ISREG(info.st_mode):
                 self._matches.setdefault(path, (pattern, info))
-        return path in self._matches or path in self.pipes
+        return path in self._matches
 
     def _moved(self, tail: Tail) -> bool:
         found, live = self._matches.get(tail.path), tail.chain.live
@@ -138,34 +153,46 @@ class Follower:
         return len(self.tails) > before
 
     def _adopt(self, path: str, look: Callable[[str], Listing]) -> None:
-        pattern, info = self._matches[path]
+        pattern, _ = self._matches[path]
         at_end = self._feed.config.start_at == "end" and pattern in self._new_patterns
         tail = self.tails[path] = Tail(
             Position(os.fsencode(path), _printable(pattern), []), self._feed, self._wall
         )
-        for other in self.tails.values():  # A renamed file brings its mark along.
-            for cursor in [c for c in other.chain.cursors if c.mark.inode == info.st_ino and c.mark.finished]:
-                if cursor.attach(path):
-                    cursor.mark.finished = False
-                    other.chain.cursors.remove(cursor)
-                    other.save()
-                    tail.chain.cursors.append(cursor)
-        wanted = set() if at_end else {os.path.realpath(p) for p in self._matches if live_name(p) == path}
-        tail.chain.begin(look, wanted.__contains__, self._wall)
+        if pattern in self._new_patterns:  # Of a file that appears later, the rotated ones are news too.
+            wanted = set() if at_end else set(map(os.path.realpath, self._rotated.get(path, ())))
+            tail.chain.begin(look, wanted.__contains__, self._wall)
         tail.refresh(partial(self._update, look=look))
         if at_end and tail.chain.live:
             tail.chain.live.seek_last_line()
 
+    def _claim(self, path: str, info: os.stat_result) -> Mark | None:
+        """A renamed file stays with its old name until it falls quiet, and then brings its mark along."""
+        for tail, cursor in [
+            (t, c) for t in self.tails.values() for c in t.chain.cursors if c.mark.inode == info.st_ino
+        ]:
+            if cursor.descriptor is not None:
+                if os.path.samestat(os.fstat(cursor.descriptor), info):
+                    return None
+            elif cursor.mark.offset and cursor.attach(path):
+                cursor.detach()
+                if not cursor.mark.finished:
+                    return None
+                cursor.mark.finished = False
+                tail.chain.cursors.remove(cursor)
+                tail.save()
+                return cursor.mark
+        return Mark(info.st_ino)
+
     def _retire(self, tail: Tail) -> None:
-        """Its marks are kept while they are all that stops a matching file from being read again."""
-        if tail.path in self._matches or any(c.mark.inode in self._by_inode for c in tail.chain.cursors):
+        """Its marks are kept while they are all that stops a file from being read again."""
+        if tail.path in self._matches or tail.chain.cursors:
             tail.end_input()
         else:
             self.tails.pop(tail.path).forget()
 
     def _order_restarts(self) -> None:
         """A container's earlier run is read first, and then no longer speaks for its scheduler."""
-        runs = sorted((run, path) for path in self.tails if (run := restart_count(path)))
+        runs = sorted((run, path) for path in self.tails if (run := restart_count(_target(path))))
         self._predecessors = {
             self.tails[later]: self.tails[earlier]
             for (one, earlier), (other, later) in pairwise(runs)
@@ -176,7 +203,7 @@ class Follower:
                 tail.end_input()
 
     def _update(self, chain: Chain, look: Callable[[str], Listing] | None = None) -> None:
-        chain.update(look or cache(Listing), self._by_inode, self._wall)
+        chain.update(look or cache(Listing), self._by_inode, self._claim, self._wall)
         self.truncations += chain.truncations
         self.gaps += chain.losses
         if chain.losses:
@@ -202,7 +229,17 @@ class Follower:
 
 
 def _absolute(pattern: str) -> str:
-    return os.path.abspath(os.path.expanduser(pattern))
+    pattern = os.path.expanduser(pattern)
+    return os.path.normpath(
+        pattern if os.path.isabs(pattern) else os.path.join(glob.escape(os.getcwd()), pattern)
+    )
+
+
+def _target(path: str) -> str:
+    try:
+        return os.path.join(os.path.dirname(path), os.readlink(path))
+    except OSError:
+        return path
 
 
 def _printable(pattern: str) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from contextlib import suppress
+from functools import lru_cache
 
 COMPRESSED = (".gz", ".xz", ".bz2", ".zst", ".lz4", ".zip", ".gz.tmp")
 _DATE = r"\d{4}-?\d\d-?\d\d(?:[-_T.]?\d[\d_.:-]{0,15}?)?"
@@ -13,6 +14,7 @@ _ROTATED = re.compile(
 _RESTART = re.compile(r"(.*/)(\d{1,9})\.log")
 
 
+@lru_cache(maxsize=8192)  # Each look at a directory asks again about all its files.
 def live_name(path: str) -> str | None:
     """`a.log` for `a.log.1`, `a.log.old`, `a.log-20261225` and `a-20261225-104553.log`."""
     directory, name = os.path.split(path)

@@ -27,7 +27,9 @@ class Follow(Source):
     def __init__(self, patterns: list[str], is_own: Callable[[os.stat_result, str], bool]) -> None:
         self._patterns = patterns
         self._is_own = is_own
-        self._pipes: dict[str, tuple[int, asyncio.Event, asyncio.Task[None]]] = {}
+        self._pipes: dict[str, tuple[os.stat_result, asyncio.Event, asyncio.Task[None]]] = {}
+        self._failing_pipes: set[str] = set()
+        self._pipe_errors = 0
 
     async def run(self, intake: Intake) -> None:
         _allow_many_files()
@@ -57,6 +59,7 @@ class Follow(Source):
             if not intake.has_room and not (last and not intake.config.state_dir):
                 if last:  # The files will keep the rest until the next start.
                     return
+                follower.hold()
                 await pause(IDLE_POLL_SECONDS, intake.stopping)
                 continue
             for _ in follower.read(start, thorough=thorough):
@@ -75,32 +78,39 @@ class Follow(Source):
             intake.warn("unread", "the followed files were not read to their end before shutdown_timeout")
 
     def _report(self, follower: Follower) -> None:
-        self.errors, self.gaps, self.truncations = follower.errors, follower.gaps, follower.truncations
-        self.up = bool(follower.tails or self._pipes) and not follower.failing & follower.tails.keys()
+        self.errors = follower.errors + self._pipe_errors
+        self.gaps, self.truncations = follower.gaps, follower.truncations
+        failing = follower.failing & follower.tails.keys() or self._failing_pipes
+        self.up = bool(follower.tails or self._pipes) and not failing
 
-    def _watch_pipes(self, wanted: dict[str, int], intake: Intake, group: asyncio.TaskGroup) -> None:
-        for path, (inode, stop, task) in list(self._pipes.items()):
-            if wanted.get(path) != inode:
+    def _watch_pipes(
+        self, wanted: dict[str, os.stat_result], intake: Intake, group: asyncio.TaskGroup
+    ) -> None:
+        for path, (info, stop, task) in list(self._pipes.items()):
+            if not (path in wanted and os.path.samestat(wanted[path], info)):
                 stop.set()
             if task.done():
                 del self._pipes[path]
         for path in wanted.keys() - self._pipes.keys():
             stop = asyncio.Event()
-            self._pipes[path] = wanted[path], stop, group.create_task(_read_named_pipe(path, intake, stop))
+            self._pipes[path] = wanted[path], stop, group.create_task(self._read_pipe(path, intake, stop))
+        self._failing_pipes &= wanted.keys()
         self.can_wait = not self._pipes
 
-
-async def _read_named_pipe(path: str, intake: Intake, stop: asyncio.Event) -> None:
-    try:
-        # We count as a writer too, so that the pipe does not end each time that a real one leaves.
-        mode = os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY
-        descriptor = os.open(path, mode | os.O_NONBLOCK)
+    async def _read_pipe(self, path: str, intake: Intake, stop: asyncio.Event) -> None:
         try:
-            await read_pipe(descriptor, files.source_name(path), intake, stop)
-        finally:
-            os.close(descriptor)
-    except OSError as error:
-        intake.warn(f"read {path}", f"cannot read {path}: {describe(error)}; will try again")
+            # We count as a writer too, so that the pipe does not end each time that a real one leaves.
+            mode = os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY
+            descriptor = os.open(path, mode | os.O_NONBLOCK)
+            self._failing_pipes.discard(path)
+            try:
+                await read_pipe(descriptor, files.source_name(path), intake, stop)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            self._pipe_errors += 1
+            self._failing_pipes.add(path)
+            intake.warn(f"read {path}", f"cannot read {path}: {describe(error)}; will try again")
 
 
 def _allow_many_files() -> None:

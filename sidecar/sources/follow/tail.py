@@ -33,7 +33,8 @@ class Tail:
         self._position = position
         self._key = KEY_PREFIX + self.path.encode("unicode_escape").decode()
         self._feed = feed
-        self._reader: Reader | None = None
+        # A saved reader is asked for at once: one that nobody wants is closed, and all that it knew is lost.
+        self._reader = self._open() if position.marks else None
         self._seen: tuple[int, int, int] | None = None
 
     def read(self, update: Callable[[Chain], None], wall: float, *, thorough: bool = False) -> bool:
@@ -56,6 +57,14 @@ class Tail:
             self._reader.backlog = self.behind
         return self.behind
 
+    def hold(self) -> None:
+        """Tells the reader whether its silence is only ours."""
+        if reader := self._reader:
+            backlog = bool(self._unread())
+            if backlog and not reader.backlog:
+                reader.wake()
+            reader.backlog = backlog
+
     def refresh(self, update: Callable[[Chain], None]) -> None:
         self._seen, self.behind = _glance(self.path), True
         update(self.chain)
@@ -67,7 +76,14 @@ class Tail:
             if cursor.descriptor is None or cursor is chain.live or self.behind:
                 continue
             quiet = wall - cursor.busy_at > LINGER_SECONDS
-            if quiet and (chain.is_succeeded(cursor) or not os.fstat(cursor.descriptor).st_nlink):
+            succeeded = chain.is_succeeded(cursor)
+            if succeeded and cursor.mark.unended:  # A restart would have to read that line from here.
+                continue
+            if quiet and (succeeded or not os.fstat(cursor.descriptor).st_nlink):
+                if cursor.mark.unended and self._reader:
+                    self._reader.end_line()
+                    self._feed.feed(self._reader, b"")  # So that what it now holds is saved and timed.
+                    self._line_ended()
                 cursor.detach()
                 cursor.mark.finished = True
                 self.save()
@@ -94,6 +110,9 @@ class Tail:
             self._feed.suspend(self._reader)
         self.chain.close()
 
+    def _open(self) -> Reader:
+        return self._feed.open(files.source_name(self.path))
+
     def _live_is_plainly_the_same(self) -> bool:
         live = self.chain.live
         if not (live and live.descriptor is not None and self._seen):
@@ -109,23 +128,43 @@ class Tail:
             cursor = self._next_to_read()
         if cursor is None:
             return False
+        self._put_back_later_line(cursor)
         fresh = not cursor.mark.unended
         if data := cursor.read():
             self._take(cursor, data, fresh)
             cursor.busy_at = wall
         return True
 
-    def _next_to_read(self) -> Cursor | None:
-        opened = [(c, c.descriptor) for c in reversed(self.chain.cursors) if c.descriptor is not None]
+    def _opened(self) -> list[tuple[Cursor, int]]:
+        return [(c, c.descriptor) for c in self.chain.cursors if c.descriptor is not None]
+
+    def _unread(self) -> list[Cursor]:
         # Newest first: once a newer file has something, the older ones have all that came before it.
-        unread = [c for c, descriptor in opened if os.fstat(descriptor).st_size != c.mark.offset][::-1]
-        if not unread and not all(c.fits(descriptor) for c, descriptor in opened):
+        return [c for c, descriptor in self._opened()[::-1] if os.fstat(descriptor).st_size != c.mark.offset][
+            ::-1
+        ]
+
+    def _next_to_read(self) -> Cursor | None:
+        unread = self._unread()
+        if not unread and not all(c.fits(descriptor) for c, descriptor in self._opened()):
             raise Replaced
-        # A late line in an old file must not land in the middle of a newer file's line.
-        return next((c for c in unread if c.mark.unended), unread[0] if unread else None)
+        return unread[0] if unread else None
+
+    def _put_back_later_line(self, cursor: Cursor) -> None:
+        """A late line in an old file must not land in the middle of a newer file's line."""
+        cursors = self.chain.cursors
+        if cursor.mark.unended or not any(c.mark.unended for c in cursors[cursors.index(cursor) + 1 :]):
+            return
+        begun = [(c, descriptor) for c, descriptor in self._opened() if c.mark.unended]
+        if not all(c.fits(descriptor) for c, descriptor in begun):
+            raise Replaced
+        if self._reader:
+            self._reader.put_back(sum(c.mark.unended for c, _ in begun))
+        for other, _ in begun:
+            other.seek(other.mark.offset - other.mark.unended)
 
     def _take(self, cursor: Cursor, data: bytes, fresh: bool) -> None:
-        reader = self._reader = self._reader or self._feed.open(files.source_name(self.path))
+        reader = self._reader = self._reader or self._open()
         # Rotation can fall inside a line. So can a crash, and then the next file starts afresh.
         if fresh and reader.mid_line:
             first = data.lstrip(b"\0")[:4096].partition(b"\n")[0].decode(errors="replace")
