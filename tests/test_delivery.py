@@ -1,13 +1,21 @@
 """The daemon with several sources and sinks, as a process."""
 
+import asyncio
 import os
 import signal
 import socket
 import subprocess
+from unittest.mock import Mock
 
 import pytest
 
+from sidecar.core.levels import ERROR, INFO
+from sidecar.sinks.base import Sink
+from sidecar.sinks.delivery import Delivery
+from sidecar.sinks.spool import Spool
+from sidecar.sources.follow.source import Follow
 from tests.helpers import SCHEDLOG, environment, klog, no_fit, schedlog, until
+from tests.rig import Rig
 from tests.test_follow import append, fatal, numbered
 
 
@@ -156,3 +164,76 @@ def test_a_pager_is_waited_for_at_the_end_of_the_input(daemon, config):
     with pytest.raises(subprocess.TimeoutExpired):
         running.process.wait(0.7)
     assert (len(running.process.stdout.readlines()), running.process.wait(20)) == (5000, 0)
+
+
+def test_what_a_reader_that_left_did_not_get_is_kept_for_the_next_start(daemon, tmp_path, config):
+    flags = (*config('shutdown_timeout = 0.5\nstate_dir = "HERE/s"'), "--follow", tmp_path / "a.log")
+    running = daemon(*flags, stdout=subprocess.PIPE)
+    running.process.stdout.close()
+    append(tmp_path / "a.log", "precious")
+    running.said("its reader has gone")
+    assert running.stop() == 0
+    running = daemon(*flags)
+    assert (running.stop(), running.stdout) == (0, "precious\n")
+
+
+def test_a_named_pipe_as_a_sink_waits_for_each_reader_and_holds_up_nothing(daemon, tmp_path):
+    os.mkfifo(tmp_path / "out")
+    running = daemon("--output", tmp_path / "out")
+    for word in ("one", "two"):
+        errors = running.metrics("sink_errors_total")
+        running.send(word)
+        until(lambda before=errors: running.metrics("sink_errors_total") > before)
+        with (tmp_path / "out").open() as reader:
+            assert reader.readline() == f"{word}\n"
+
+
+def test_a_file_sink_that_was_deleted_is_made_again(daemon, tmp_path):
+    running = daemon("--output", tmp_path / "out")
+    (tmp_path / "out").unlink()
+    running.send(klog("kept"))
+    assert (running.stop(), messages(tmp_path / "out")) == (0, ["kept"])
+
+
+def test_a_commands_last_output_is_read_though_blocking_was_chosen_and_the_sink_is_dead(
+    daemon, tmp_path, config, dead_sink
+):
+    append(tmp_path / "a", *fatal(numbered("line", 10_000)))
+    settings = 'when_full = "block"\nshutdown_timeout = 2\noutput = "-"\nlimits.spool_bytes = 200000\n'
+    running = daemon(*config(settings + dead_sink), "--", "cat", tmp_path / "a")
+    assert (running.process.wait(20), len(running.stdout.splitlines())) == (0, 10_000)
+    assert "sink loki: 10000 entries undelivered" in running.stderr
+
+
+def test_a_stalled_batch_leaves_room_in_a_small_spool_for_higher_levels():
+    class Stalled(Sink):
+        encode = None
+
+        async def send(self, entries):
+            await asyncio.Event().wait()
+
+    async def stall():
+        delivery = Delivery(Stalled("stalled", 0), Spool(), 65_536, lambda *_: None)
+        for _ in range(450):
+            delivery.spool.put(INFO, b"chatter")
+        task = asyncio.create_task(delivery.run())
+        await asyncio.sleep(0)
+        for _ in range(200):
+            delivery.spool.put(ERROR, b"error")
+        delivery.wake(may_drop=True)
+        task.cancel()
+        delivery.spool.done()
+        return delivery.spool.batch(1 << 30)
+
+    assert asyncio.run(stall()).count(b"error") == 200
+
+
+def test_a_named_pipe_that_cannot_be_opened_is_a_source_that_is_down(tmp_path, monkeypatch):
+    os.mkfifo(tmp_path / "pipe")
+    rig = Rig(tmp_path, state_dir=None)
+    rig.engine.stopping = asyncio.Event()
+    source = Follow([str(tmp_path / "pipe")], lambda *_: False)
+    monkeypatch.setattr(os, "open", Mock(side_effect=PermissionError(13, "Permission denied")))
+    rig.engine.warn = lambda *_: rig.engine.stopping.set()
+    asyncio.run(source.run(rig.engine))
+    assert (source.up, source.errors > 0) == (False, True)

@@ -29,7 +29,7 @@ def level_of(settings: SinkSettings, config: Config) -> int:
 def build_sink(name: str, settings: SinkSettings, config: Config) -> Sink:
     common = (name, level_of(settings, config), settings.format or config.output_format)
     if settings.type == "stdout":
-        return StdoutSink(*common)
+        return StdoutSink(*common, keeps=bool(config.state_dir))
     if settings.type == "file":
         return FileSink(*common, str(settings.path), settings.rotate_bytes, settings.rotate_keep)
     return (LokiSink if settings.type == "loki" else OtlpSink)(*common, settings)

@@ -46,14 +46,15 @@ class Delivery:
 
     async def run(self) -> None:
         backoff = FIRST_BACKOFF_SECONDS
+        room = self.most_bytes // 4  # A batch cannot be dropped, whatever its levels.
         while True:
             if not self.spool.count:
                 self._filled.clear()
                 await self._filled.wait()
-            if self.sink.linger and self.spool.size < self.sink.batch_bytes:
+            if self.sink.linger and self.spool.size < min(self.sink.batch_bytes, room):
                 await pause(self.sink.linger, self._hurried)
             try:
-                await self._send(self.spool.batch(self.sink.batch_bytes))
+                await self._send(self.spool.batch(self.sink.batch_bytes, room))
                 backoff, self.failing = FIRST_BACKOFF_SECONDS, False
             except Exception as failure:  # Whatever it is, the entries must not be abandoned in silence.
                 self.errors += 1

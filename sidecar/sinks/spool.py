@@ -1,6 +1,7 @@
 """Entries that a sink has yet to take."""
 
 import heapq
+import math
 from collections import deque
 from collections.abc import Iterator
 from itertools import chain
@@ -31,13 +32,14 @@ class Spool:
         self.size += weight(payload)
         self.count += 1
 
-    def batch(self, most_bytes: int) -> list[bytes]:
-        """The oldest entries. They stay the same until `done`."""
+    def batch(self, most_bytes: int, room: float = math.inf) -> list[bytes]:
+        """The oldest entries, up to about `room` of the spool's size. They stay the same until `done`."""
         if not self._in_flight:
             for entry in heapq.merge(*map(self._waiting, range(len(NAMES)))):
                 self._in_flight.append(entry)
                 most_bytes -= len(entry[2]) + 1
-                if most_bytes <= 0:
+                room -= weight(entry[2])
+                if most_bytes <= 0 or room <= 0:
                     break
             for entry in self._in_flight:
                 self._take(entry)

@@ -1,8 +1,10 @@
 """Standard output and files."""
 
+import errno
 import os
 import stat
 import sys
+from pathlib import Path
 
 from sidecar import files
 from sidecar.core.output import Output, as_lines
@@ -14,6 +16,8 @@ _PRIORITIES = (b"<7>", b"<7>", b"<6>", b"<4>", b"<3>", b"<2>")
 
 
 class StreamSink(Sink):
+    _keeps = True  # Whether entries wait for another reader when one has gone.
+
     def __init__(self, name: str, level: int, output_format: str, descriptor: int) -> None:
         super().__init__(name, level)
         self._format = output_format
@@ -28,6 +32,8 @@ class StreamSink(Sink):
         try:
             await self._worker.run(lambda: self._write(as_lines(entries)))
         except BrokenPipeError:
+            if self._keeps:
+                raise TryAgain("its reader has gone") from None
             self._written = 0
             return Rejection(len(entries), "its reader has gone")
         except OSError as error:
@@ -43,8 +49,10 @@ class StreamSink(Sink):
 class StdoutSink(StreamSink):
     patient = True
 
-    def __init__(self, name: str, level: int, output_format: str) -> None:
+    def __init__(self, name: str, level: int, output_format: str, *, keeps: bool) -> None:
+        """Only our next start can have another reader, so it `keeps` entries only in a state file."""
         super().__init__(name, level, output_format, sys.stdout.fileno())
+        self._keeps = keeps
         info = os.fstat(self._descriptor)
         self._to_journal = os.environ.get("JOURNAL_STREAM") == f"{info.st_dev}:{info.st_ino}"
 
@@ -68,17 +76,17 @@ class FileSink(StreamSink):
         keep: int = 0,
     ) -> None:
         with files.failing(f"cannot write {path}"):
-            super().__init__(name, level, output_format, files.open_for_append(path))
+            # A named pipe can be opened only once it has a reader, which the start must not wait for.
+            self._stale = Path(path).is_fifo()  # The path has to be opened again.
+            super().__init__(name, level, output_format, _open(os.devnull if self._stale else path))
         self._path = path
         self._rotate_bytes = rotate_bytes
         self._keep = keep
-        self._stale = False  # The path has to be opened again.
         if rotate_bytes:
             self.batch_bytes = min(self.batch_bytes, rotate_bytes // 8)
 
     def reopen(self) -> None:
-        self._stale = stat.S_ISREG(os.fstat(self._descriptor).st_mode)
-        self._worker.submit(self._open_if_stale)  # If that fails, the next write reports it.
+        self._worker.submit(self._reopen)  # If that fails, the next write reports it.
 
     def release(self) -> None:
         self._worker.submit(lambda: os.close(self._descriptor))
@@ -88,6 +96,7 @@ class FileSink(StreamSink):
         self.release()
 
     def _write(self, data: bytes) -> None:
+        self._stale |= not os.fstat(self._descriptor).st_nlink and not self._is_at_path()
         self._open_if_stale()
         if self._rotate_bytes and not self._written:
             info = os.fstat(self._descriptor)
@@ -104,8 +113,27 @@ class FileSink(StreamSink):
         self._stale = True
         self._open_if_stale()
 
+    def _reopen(self) -> None:
+        self._stale |= not self._is_at_path()
+        self._open_if_stale()
+
+    def _is_at_path(self) -> bool:
+        try:
+            return os.path.samestat(os.stat(self._path), os.fstat(self._descriptor))
+        except OSError:
+            return False
+
     def _open_if_stale(self) -> None:
         if self._stale:
-            before, self._descriptor = self._descriptor, files.open_for_append(self._path)
+            before, self._descriptor = self._descriptor, _open(self._path)
             os.close(before)
             self._stale, self._written = False, 0
+
+
+def _open(path: str) -> int:
+    if not Path(path).is_fifo():
+        return files.open_for_append(path)
+    try:
+        return os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError as error:
+        raise TryAgain("it has no reader" if error.errno == errno.ENXIO else describe(error)) from None

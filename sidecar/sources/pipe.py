@@ -18,6 +18,7 @@ PIPE_BYTES = 1024 * 1024
 GATHER_SECONDS = 0.01
 # A writer that was told to stop along with us may still have last words.
 LAST_WORDS_SECONDS = 0.5
+ROOM_SECONDS = 0.02
 
 
 async def pump(descriptor: int, reader: Reader, intake: Intake, stop: asyncio.Event, *, wait: bool) -> None:
@@ -43,9 +44,11 @@ async def pump(descriptor: int, reader: Reader, intake: Intake, stop: asyncio.Ev
         if not data:
             return
         intake.feed(reader, data)
+        # Once `stop` is set, what we leave in the pipe is lost, so it goes to the spool, full or not.
+        while wait and not (intake.has_room or stop.is_set()):
+            reader.backlog = bool(poller.poll(0))
+            await pause(ROOM_SECONDS, stop)
         reader.backlog = len(data) == READ_BYTES
-        if wait:
-            await intake.room()
         await asyncio.sleep(0 if reader.backlog else gather)
 
 
