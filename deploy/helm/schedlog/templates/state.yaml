@@ -1,0 +1,14 @@
+{{- if and (eq .Values.mode "api") .Values.state.persistent }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "schedlog.metadata" . | nindent 2 }}
+spec:
+  accessModes: [ReadWriteOnce]
+  {{- with .Values.state.storageClass }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources:
+    requests:
+      storage: {{ .Values.state.size }}
+{{- end }}
