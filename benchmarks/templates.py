@@ -29,15 +29,15 @@ FIXTURES = Path(__file__).parent.parent / "tests/fixtures"
 def messages_of(path: str) -> list[str]:
     lines = b"".join(files.read_chunks(path)).decode(errors="replace").splitlines()
     assembler = Assembler(Config().limits.record_bytes, Stats())
-    texts = assembler.feed(lines, [""] * len(lines), assembler.scan(lines))[0] + assembler.flush()[0]
-    firsts = (text.partition("\n")[0] for text in texts)
+    rows = assembler.feed(lines, [""] * len(lines), assembler.scan(lines)) + assembler.flush()
+    firsts = (text.partition("\n")[0] for _, text, _, _ in rows)
     return [identify(line)[0].message(line).partition("\n")[0] for line in firsts]
 
 
 def ours(messages: list[str]) -> list[Hashable]:
     templates = Templates(Config().limits.templates)
     site = Site(Origin("benchmark"), PLAIN, PLAIN.describe(""), zoned=False)
-    return [templates.find(Record(site, message, None, ""), message) for message in messages]
+    return [templates.find(Record(site, message, None, "", site.level)) for message in messages]
 
 
 def drain3(messages: list[str]) -> list[Hashable]:

@@ -50,7 +50,7 @@ def _shortages(page: Exposition, pipeline: Pipeline) -> None:
     page.gauge(
         "last_shortage_timestamp_seconds",
         "When this shortage was last logged.",
-        [(label, series.last) for label, series in short if series.last is not None],
+        [(label, last) for label, series in short if (last := series.last) is not None],
     )
     page.gauge(
         "short_workloads",

@@ -163,8 +163,8 @@ CPU = shortage(CAPACITY, ["cpu"])
 def by_hand(*lines):
     """A core that has read the lines and reached second 30, its tracker, and a record of that second."""
     core = Core().feed(*lines, klog("tick", 30)).wait(1)
-    site = next(iter(next(iter(core.pipeline.streams)).sites.values()))
-    record = Record(site, klog("tick", 30), START.timestamp() + 30, "")
+    site = next(iter(next(iter(core.pipeline.streams)).sites["I"].values()))
+    record = Record(site, klog("tick", 30), START.timestamp() + 30, "", site.level)
     return core, core.pipeline.trackers["kube-scheduler"], record
 
 

@@ -3,19 +3,17 @@
 from sidecar.core.stats import Stats
 from sidecar.core.text import byte_length, cut_mark
 from sidecar.dialects import KLOG, PANIC, PLAIN, identify
-from sidecar.dialects.base import Dialect, Head
+from sidecar.dialects.base import Dialect, Head, Row
 from sidecar.dialects.plain import CRASH_PREAMBLES
-
-# Parallel lists: each record's text, its head, and the stamp that a wrapping gave it, if any.
-Batch = tuple[list[str], list[Head], list[str]]
 
 
 class Assembler:
     def __init__(self, most_bytes: int, stats: Stats) -> None:
         self._most = most_bytes
         self._stats = stats
-        self._expected: Dialect = KLOG  # Tried first, on whole batches. Only a matter of speed.
+        self.expected: Dialect = KLOG  # Tried first, on whole batches. Only a matter of speed.
         self.had_strays = False  # Whether any record so far was not klog text.
+        self.regular = True  # Whether each of the last lines started a record of the expected dialect.
         self.held: list[str] = []
         self.held_stamp = ""
         self._dialect: Dialect = PLAIN
@@ -31,41 +29,45 @@ class Assembler:
         )
 
     def scan(self, lines: list[str]) -> list[Head | None]:
-        return self._expected.scan(lines)
+        return self.expected.scan(lines)
 
-    def feed(self, lines: list[str], stamps: list[str], heads: list[Head | None]) -> Batch:
+    def feed(self, lines: list[str], stamps: list[str], heads: list[Head | None]) -> list[Row]:
         """`heads` is what `scan` has just given."""
-        expected = self._expected
-        batch: Batch = ([], [], [])
-        start = 0
-        for index in positions_of_none(heads):
-            if start < index:
-                self._take_run(expected, lines[start:index], heads[start:index], stamps[start:index], batch)
-            self._take_stray(lines[index], stamps[index], batch)
-            start = index + 1
-        if start < len(lines):
-            self._take_run(expected, lines[start:], heads[start:], stamps[start:], batch)
+        expected = self.expected
+        batch: list[Row] = []
+        rows: list[Row] = []
+        self.regular = all(heads)
+        for stamp, line, head in zip(stamps, lines, heads, strict=True):
+            if head:
+                rows.append((stamp, line, head[0], head[1]))
+                continue
+            if rows:
+                self._take_run(expected, rows, batch)
+                rows = []
+            self._take_stray(line, stamp, batch)
+        if rows:
+            self._take_run(expected, rows, batch)
         return batch
 
-    def flush(self) -> Batch:
-        batch: Batch = ([], [], [])
+    def feed_rows(self, rows: list[Row]) -> list[Row]:
+        """Takes lines that each start a record of the expected dialect."""
+        batch: list[Row] = []
+        self._take_run(self.expected, rows, batch)
+        return batch
+
+    def flush(self) -> list[Row]:
+        batch: list[Row] = []
         self._release(batch)
         return batch
 
-    def _take_run(
-        self, dialect: Dialect, lines: list[str], heads: list[Head | None], stamps: list[str], batch: Batch
-    ) -> None:
-        """Takes lines that each start a record."""
+    def _take_run(self, dialect: Dialect, rows: list[Row], batch: list[Row]) -> None:
         self._release(batch)
-        batch[0].extend(lines)
-        batch[1].extend(heads)  # type: ignore[arg-type]  # A run holds no None.
-        batch[2].extend(stamps)
+        batch += rows
         if dialect.multiline:
-            self.held = [batch[0].pop()]
-            self._dialect, self._head, self.held_stamp = dialect, batch[1].pop(), batch[2].pop()
-            self._size = byte_length(self.held[0])
+            self.held_stamp, line, own, key = batch.pop()
+            self.held, self._dialect, self._head, self._size = [line], dialect, (own, key), byte_length(line)
 
-    def _take_stray(self, line: str, stamp: str, batch: Batch) -> None:
+    def _take_stray(self, line: str, stamp: str, batch: list[Row]) -> None:
         dialect, head = identify(line)
         if dialect is PANIC and 0 < len(self.held) < 8 and self.held[0].startswith(CRASH_PREAMBLES):
             dialect, head = PLAIN, PLAIN.head_of(line)
@@ -84,19 +86,17 @@ class Assembler:
                 dialect, head = PANIC, self._head
         self.had_strays |= dialect is not KLOG
         if dialect not in (PLAIN, PANIC):
-            self._expected = dialect
-        self._take_run(dialect, [line], [head], [stamp], batch)
+            self.expected = dialect
+        self._take_run(dialect, [(stamp, line, *head)], batch)
 
-    def _release(self, batch: Batch) -> None:
+    def _release(self, batch: list[Row]) -> None:
         if not self.held:
             return
         text = "\n".join(self.held)
         if self._dropped:
             self._stats.limits_hit["record_bytes"] += 1
             text += cut_mark(self._dropped)
-        batch[0].append(text)
-        batch[1].append(self._head)
-        batch[2].append(self.held_stamp)
+        batch.append((self.held_stamp, text, *self._head))
         self.held, self._dropped = [], 0
 
 

@@ -53,17 +53,16 @@ class Collapser:
 
     def offer(self, record: Record) -> int:
         """Returns its outcome."""
-        body = record.site.dialect.body(record.text)
         policy = record.policy
         if record.level == FATAL or policy is ALWAYS or policy is KEEP:
             return self._forward(record)
-        template = self.templates.find(record, body) if policy is COLLAPSE else self.template_of(record, body)
+        template = self.templates.find(record) if policy is COLLAPSE else self.template_of(record)
         template.records += 1
         template.bytes += len(record.text) + 1
         window = template.window or self._open(template, policy is ONCE and _said(record, template))
         distinct = window.distinct
         if not window.muted or len(distinct) <= self._burst:
-            digest = hash(body)
+            digest = hash(record.body)
             if digest in distinct:
                 if distinct.index(digest) < window.forwarded:
                     self._count_repeat(window, digest, record)
@@ -86,14 +85,14 @@ class Collapser:
                 window.samples.append(sample)
         return COLLAPSED
 
-    def template_of(self, record: Record, body: str) -> Template:
+    def template_of(self, record: Record) -> Template:
         if record.policy is ONCE:
             template = self.templates.exact(record, record.variant, " ".join(record.variant or ()))
             template.variant = None
             return template
         if record.policy is DEDUPE:
-            return self.templates.exact(record, hash(body), _first_line(record.message))
-        return self.templates.find(record, body)
+            return self.templates.exact(record, hash(record.body), _first_line(record.message))
+        return self.templates.find(record)
 
     def close_due(self, elapsed: float) -> None:
         windows = self.windows

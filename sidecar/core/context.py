@@ -9,6 +9,7 @@ from sidecar.core.output import CONTEXT, RECORD, Output
 from sidecar.core.record import reread
 from sidecar.core.recorder import FORWARDED, LEVEL_STEP
 from sidecar.core.text import shorten
+from sidecar.dialects.base import Row
 
 MOST_CHARS = 4096
 
@@ -20,11 +21,9 @@ class ErrorContext:
         self._origin = origin
         self._most = most
         self._calendar = calendar
-        self._before: deque[tuple[str, str, int]] = deque(maxlen=most)
+        self._before: deque[tuple[Row, int]] = deque(maxlen=most)
 
-    def insert(
-        self, outputs: list[Output], start: int, texts: list[str], stamps: list[str], marks: list[int]
-    ) -> None:
+    def insert(self, outputs: list[Output], start: int, rows: list[Row], marks: list[int]) -> None:
         """`outputs[start:]` is what these records gave."""
         errors = [
             i for i, mark in enumerate(marks) if mark >= ERROR * LEVEL_STEP and mark % LEVEL_STEP == FORWARDED
@@ -36,18 +35,18 @@ class ErrorContext:
             for output in given:
                 if output.kind == RECORD and output.level >= ERROR:
                     index = next(upcoming)
-                    self._note(slice(max(done, index - self._most), index), texts, stamps, marks)
+                    self._note(slice(max(done, index - self._most), index), rows, marks)
                     outputs += self._quote(output.level)
                     done = index + 1
                 outputs.append(output)
-        self._note(slice(max(done, len(texts) - self._most), None), texts, stamps, marks)
+        self._note(slice(max(done, len(rows) - self._most), None), rows, marks)
 
-    def _note(self, part: slice, texts: list[str], stamps: list[str], marks: list[int]) -> None:
-        self._before += zip(texts[part], stamps[part], marks[part], strict=True)
+    def _note(self, part: slice, rows: list[Row], marks: list[int]) -> None:
+        self._before += zip(rows[part], marks[part], strict=True)
 
     def _quote(self, level: int) -> list[Output]:
         quoted = []
-        for text, stamp, mark in self._before:
+        for (stamp, text, _, _), mark in self._before:
             if mark % LEVEL_STEP != FORWARDED:
                 record = reread(self._origin, text, stamp, self._calendar)
                 message = f"context: {shorten(record.message, MOST_CHARS)}"

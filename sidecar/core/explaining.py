@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from re import Match
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from sidecar.adapters.base import Rule
 from sidecar.core.levels import FATAL, NAMES
 from sidecar.core.output import render_event
 from sidecar.core.record import ALWAYS, COLLAPSE, DEDUPE, DROP, KEEP, ONCE, Record
@@ -42,10 +40,6 @@ class ExplainingStream(Stream):
         if self._last:
             self._last["events"] += self._events_since(seen)
 
-    def _apply(self, rule: Rule, match: Match[str], record: Record) -> None:
-        self._rules.append(f"{rule.adapter.name or 'client-go'}: {rule.pattern}")
-        super()._apply(rule, match, record)
-
     def _apply_user_rules(self, record: Record) -> None:
         if matched := self._pipeline.user_rules.apply(record):
             self._rules.append(f"config: {matched.name}")
@@ -55,6 +49,8 @@ class ExplainingStream(Stream):
         seen = len(pipeline.events)
         self._rules = []
         mark = super()._handle(record)
+        if step := record.step:
+            self._rules.insert(0, f"{step.scheduler or 'client-go'}: {step.rule.pattern}")
         site.shortcut = None  # Every record has to come this way.
         fate = OUTCOMES[mark % LEVEL_STEP]
         self._last = {
@@ -65,7 +61,7 @@ class ExplainingStream(Stream):
             "level": NAMES[record.level],
             "caller": site.caller,
             "message": record.message,
-            "template": pipeline.collapser.template_of(record, site.dialect.body(record.text)).text,
+            "template": pipeline.collapser.template_of(record).text,
             "events": self._events_since(seen),
             "fate": fate,
             "why": self._why(fate, record),

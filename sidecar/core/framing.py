@@ -38,7 +38,8 @@ class Framer:
         self.damaged = False  # The last lines that were given need `repair`.
         self._counted = 0  # Bytes that were put back, and are not to be counted again.
 
-    def feed(self, data: bytes) -> list[str]:
+    def feed(self, data: bytes) -> str:
+        """Gives whole lines as one block, with a line feed before each."""
         self._stats.input_bytes += max(len(data) - self._counted, 0)
         self._counted = max(self._counted - len(data), 0)
         if b"\0" in data:  # The hole that copytruncate leaves when the writer does not append.
@@ -46,18 +47,18 @@ class Framer:
         first = data.find(b"\n")
         if first < 0:
             self._hold(data)
-            return []
+            return ""
         last = data.rfind(b"\n")
         self._hold(data[:first])
         head, middle = self._take_tail(), data[first:last]
         self._hold(data[last + 1 :])
         if len(middle) > self.most_bytes:
             middle = b"\n".join(self.cut(line, 0) for line in middle.split(b"\n"))
-        return self._lines(head + middle)
+        return self._block(b"".join((b"\n", head, middle)))
 
-    def flush(self) -> list[str]:
+    def flush(self) -> str:
         """Ends the unterminated line, if there is one."""
-        return self._lines(self._take_tail()) if self.tail else []
+        return self._block(b"\n" + self._take_tail()) if self.tail else ""
 
     def put_back(self, size: int) -> None:
         self.tail.clear()
@@ -94,15 +95,13 @@ class Framer:
     def repair(self, line: str) -> str:
         return line if line.isascii() else self.decode(line.encode(errors="surrogateescape"))
 
-    def _lines(self, block: bytes) -> list[str]:
+    def _block(self, block: bytes) -> str:
         # Bad bytes are kept for now: they may be halves of a character that a runtime split.
         text = clean(block.decode("utf-8", "surrogateescape"))
         self.damaged = not text.isascii() and _BAD_BYTE.search(text) is not None
         if "\r" in text:
             self._warn_once(_LONE_RETURNS)
-        lines = text.split("\n")
-        self._stats.input_lines += len(lines)
-        return lines
+        return text
 
     def _warn_once(self, problem: str) -> None:
         if problem not in self._warned:

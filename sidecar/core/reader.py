@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sidecar.core.assembly import Assembler, Batch, positions_of_none
+from sidecar.core.assembly import Assembler, positions_of_none
 from sidecar.core.framing import Framer
-from sidecar.core.unwrap import Run, Unwrapper, remove_stamps
+from sidecar.core.unwrap import STAMPED, Run, Unwrapper, remove_stamps
 from sidecar.core.wrappings import BARE, Channel, may_be_wrapped
 from sidecar.rules.redaction import LaunchContextRedactor
 
 if TYPE_CHECKING:
     from sidecar.core.pipeline import Pipeline
     from sidecar.core.stream import Stream
-    from sidecar.dialects.base import Head
+    from sidecar.dialects.base import Head, Row
 
 # How long a held record waits for its next line: briefly, unless more is plainly on its way.
 HOLD_SECONDS = 0.1
@@ -27,7 +27,8 @@ MOST_LANES = 256
 class Lane:
     """The lines of one channel. A writer's stdout and stderr have a lane each, and share a stream."""
 
-    def __init__(self, stream: Stream, pipeline: Pipeline) -> None:
+    def __init__(self, channel: Channel, stream: Stream, pipeline: Pipeline) -> None:
+        self.channel = channel
         self.stream = stream
         self.assembler = Assembler(pipeline.config.limits.record_bytes, pipeline.stats)
         self.launch_contexts = LaunchContextRedactor(pipeline.stats)
@@ -36,10 +37,18 @@ class Lane:
     def feed(self, lines: list[str], stamps: list[str], heads: list[Head | None] | None = None) -> None:
         self._process(self.assembler.feed(lines, stamps, heads or self.assembler.scan(lines)))
 
+    def feed_block(self, block: str, count: int, wrapping: str) -> bool:
+        """Unwraps, splits and scans in one pass. Does nothing unless each of the lines starts a record."""
+        assembler = self.assembler
+        if not assembler.regular or len(rows := assembler.expected.scan_block(block, wrapping)) != count:
+            return False
+        self._process(assembler.feed_rows(rows))
+        return True
+
     def flush(self) -> None:
         self._process(self.assembler.flush())
 
-    def _process(self, batch: Batch) -> None:
+    def _process(self, batch: list[Row]) -> None:
         if self.assembler.had_strays and self._pipeline.config.redact.launch_context:
             self.launch_contexts.apply(batch)
         self.stream.process(batch)
@@ -120,18 +129,29 @@ class Reader:
                 self._drop_oldest_lane()
             twins = (lane.stream for other, lane in self.lanes.items() if other[:2] == channel[:2])
             stream = next(twins, None) or self._pipeline.make_stream(channel.pod or self.name, self._pipeline)
-            self.lanes[channel] = Lane(stream, self._pipeline)
+            self.lanes[channel] = Lane(channel, stream, self._pipeline)
         return self.lanes[channel]
 
-    def _take(self, lines: list[str]) -> None:
-        if not lines:
+    def _take(self, block: str) -> None:
+        count = block.count("\n")
+        self._pipeline.stats.input_lines += count
+        if not count or self._take_like_the_last(block, count):
             return
+        lines = block[1:].split("\n")
         if self.stamped:
             self._take_runs(
                 remove_stamps(list(map(self._framer.repair, lines)) if self._framer.damaged else lines)
             )
         elif not self._take_bare(lines):
             self._take_runs(self.unwrapper.feed(lines))
+
+    def _take_like_the_last(self, block: str, count: int) -> bool:
+        """The usual case: these lines have the writer, the wrapping and the dialect of the one before."""
+        lane, unwrapper = self._current, self.unwrapper
+        if lane is None or self._framer.damaged or self._pipeline.redactor.patterns:
+            return False
+        wrapping = STAMPED if self.stamped else unwrapper.simple_wrapping(lane.channel)
+        return wrapping is not None and lane.feed_block(block, count, wrapping)
 
     def _take_bare(self, lines: list[str]) -> bool:
         """A line with a header is not wrapped, so a plain log pays nothing for the search."""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from datetime import datetime
-from re import Match
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from sidecar.core.calendar import EARLIEST, LATEST, Calendar
 from sidecar.dialects import identify
 
 if TYPE_CHECKING:
-    from sidecar.adapters.base import Rule
+    from sidecar.adapters.rulebook import Step
     from sidecar.core.origin import Origin
     from sidecar.core.templates import Template
     from sidecar.dialects.base import Dialect, Header
@@ -32,12 +33,13 @@ class Site:
         "caller",
         "constant",
         "dialect",
+        "divider",
         "lead",
         "level",
         "mark",
         "origin",
-        "rules",
         "shortcut",
+        "steps",
         "structured",
         "template",
         "user_rules",
@@ -47,29 +49,28 @@ class Site:
     def __init__(self, origin: Origin, dialect: Dialect, header: Header, *, zoned: bool) -> None:
         self.origin = origin
         self.dialect = dialect
-        self.level, self.caller, self.lead, self.structured = header
+        self.level, self.caller, self.lead, self.structured, self.divider = header
         self.constant = self.structured and not any(map(str.isdigit, self.lead))
         self.zoned = zoned
-        # Each rule that may match, with its match if the lead already settles that.
-        self.rules: list[tuple[Rule, Match[str] | None]] = []
+        self.steps: list[Step] = []  # The rules that may match.
         self.user_rules: list[CompiledRule] = []
         self.template: Template | None = None  # Of its first record. Filtered ones are tallied here.
         self.shortcut: Template | None = None  # The same, if all its records are filtered unread.
         self.mark = 0  # Theirs, for the recorder.
 
 
-class Record:
-    __slots__ = ("_fields", "level", "policy", "second", "site", "stamp", "text", "variant")
+class Record(Struct, eq=False):
+    """A Struct, because that is built in C."""
 
-    def __init__(self, site: Site, text: str, second: float | None, stamp: str) -> None:
-        self.site = site
-        self.text = text
-        self.second = second
-        self.stamp = stamp  # A wrapping's RFC 3339 stamp. It beats a header that has no zone.
-        self.level = site.level
-        self.policy = COLLAPSE
-        self.variant: tuple[str, ...] | None = None  # Short resources: these never share a template.
-        self._fields: dict[str, Any] | None = None
+    site: Site
+    text: str
+    second: float | None
+    stamp: str  # A wrapping's RFC 3339 stamp. It beats a header that has no zone.
+    level: int
+    policy: str = COLLAPSE
+    variant: tuple[str, ...] | None = None  # Short resources: these never share a template.
+    step: Step | None = None  # The adapter's rule that took it.
+    parsed: dict[str, Any] | None = None
 
     @property
     def time(self) -> float | None:
@@ -83,15 +84,21 @@ class Record:
         return self.site.lead if self.site.structured else self.site.dialect.subject(self.text)
 
     @property
+    def body(self) -> str:
+        """The text without its header: what makes two records equal."""
+        site = self.site
+        return self.text.partition(site.divider)[2] if site.divider else site.dialect.body(self.text)
+
+    @property
     def message(self) -> str:
         """All but the header, as readable text."""
-        return self.site.dialect.message(self.text)
+        return self.body if self.site.divider else self.site.dialect.message(self.text)
 
     @property
     def fields(self) -> dict[str, Any]:
-        if self._fields is None:
-            self._fields = self.site.dialect.fields(self.text)
-        return self._fields
+        if self.parsed is None:
+            self.parsed = self.site.dialect.fields(self.text)
+        return self.parsed
 
     def field(self, name: str) -> str | None:
         """One field as text. A reference to a Kubernetes object is `namespace/name`."""
@@ -102,16 +109,14 @@ class Record:
         if len(self.text) <= 1024:
             return self
         header = self.site.dialect.write(self.text, "-")
-        slim = Record(self.site, header, self.second, self.stamp)
-        slim.level = self.level
-        return slim
+        return Record(self.site, header, self.second, self.stamp, self.level)
 
 
 def reread(origin: Origin, text: str, stamp: str, calendar: Calendar) -> Record:
     """A record from its text alone, outside any stream."""
     dialect, (own_stamp, _) = identify(text.partition("\n")[0])
     site = Site(origin, dialect, dialect.describe(text), zoned=dialect.has_zone(own_stamp))
-    return Record(site, text, dialect.second(own_stamp, calendar) if own_stamp else None, stamp)
+    return Record(site, text, dialect.second(own_stamp, calendar) if own_stamp else None, stamp, site.level)
 
 
 def wrapping_time(stamp: str) -> float | None:

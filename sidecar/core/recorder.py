@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sidecar.core.origin import Origin
 from sidecar.core.stats import OUTCOMES
+from sidecar.dialects.base import Row
 
 SEPARATOR = "\0"  # No record holds one.
 BLOCK_OVERHEAD = 120
@@ -29,13 +30,13 @@ class Recorder:
         self.size = 0
         self._most = most_bytes
 
-    def add(self, origin: Origin, texts: list[str], stamps: list[str], marks: list[int]) -> None:
-        block = Block(
-            origin, SEPARATOR.join(texts), SEPARATOR.join(stamps) if any(stamps) else "", bytes(marks)
-        )
-        if _weight(block) > self._most // 4 and len(texts) > 1:  # It would leave too large a hole.
-            for part in (slice(len(texts) // 2), slice(len(texts) // 2, None)):
-                self.add(origin, texts[part], stamps[part], marks[part])
+    def add(self, origin: Origin, rows: list[Row], marks: list[int]) -> None:
+        texts = SEPARATOR.join([row[1] for row in rows])
+        stamps = SEPARATOR.join([row[0] for row in rows]) if rows[0][0] or rows[-1][0] else ""
+        block = Block(origin, texts, stamps, bytes(marks))
+        if _weight(block) > self._most // 4 and len(rows) > 1:  # It would leave too large a hole.
+            for part in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
+                self.add(origin, rows[part], marks[part])
             return
         self.blocks.append(block)
         self.size += _weight(block)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from sidecar.core.clock import SourceClock
 from sidecar.core.events import GPU, UNKNOWN
+from sidecar.core.record import Record
 from sidecar.core.stats import Stats
 
 OVERFLOW = "_overflow_"
@@ -25,9 +26,15 @@ class WaitSeries:
 class ShortageSeries(WaitSeries):
     events: int = 0
     started: int = 0
-    last: float | None = None
+    latest: Record | float | None = None
     bottlenecks: int = 0
     shortfalls: dict[str, float] = field(default_factory=dict)  # By workload.
+
+    @property
+    def last(self) -> float | None:
+        if isinstance(self.latest, Record):
+            self.latest = self.latest.time
+        return self.latest
 
 
 @dataclass(slots=True)

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING
 from msgspec import Raw
 
 from sidecar.adapters.base import Adapter, Context, Rule
-from sidecar.core.assembly import Batch
+from sidecar.adapters.rulebook import Step
 from sidecar.core.context import ErrorContext
-from sidecar.core.levels import FATAL, INFO
+from sidecar.core.levels import FATAL
 from sidecar.core.origin import Origin
 from sidecar.core.record import COLLAPSE, DROP, KEEP, Record, Site, wrapping_time
 from sidecar.core.recorder import FILTERED, LEVEL_STEP
 from sidecar.core.templates import Template
 from sidecar.core.text import byte_length, cut_mark
 from sidecar.dialects import PANIC, identify
-from sidecar.dialects.base import Head
+from sidecar.dialects.base import Row
 from sidecar.dialects.plain import PANIC_HEAD
 
 if TYPE_CHECKING:
@@ -33,12 +33,11 @@ class Stream:
     def __init__(self, name: str, pipeline: Pipeline) -> None:
         self.origin = Origin(name)
         self.adapters: dict[type[Adapter], Adapter] = {}
-        self.sites: dict[Hashable, Site] = {}
+        self.sites: dict[str, dict[Hashable, Site]] = {}  # By the stamp's first character, and the key.
         self._pipeline = pipeline
         self._timeline = pipeline.timeline
         self._least_level = pipeline.least_level
         self._offer = pipeline.collapser.offer
-        self._this_second: dict[Head, Site] = {}
         lines = pipeline.config.error_context
         self._context = ErrorContext(self.origin, lines, pipeline.calendar) if lines else None
         pipeline.streams[self] = None
@@ -46,32 +45,37 @@ class Stream:
         self._own_second: float | None = None
         self._second: float | None = None  # The same, unless a wrapping's stamp overrules it.
 
-    def process(self, batch: Batch) -> None:
-        texts, heads, stamps = batch
-        if not texts:
+    def process(self, rows: list[Row]) -> None:
+        if not rows:
             return
-        known, handle = self._this_second.get, self._handle
-        pipeline, marks, filtered = self._pipeline, [], 0
-        start, pipeline.latest_clock = len(pipeline.outputs), self.origin.clock
-        for text, head, stamp in zip(texts, heads, stamps, strict=True):
-            site = known(head) or self._enter(text, head, stamp)
+        pipeline, handle, clock = self._pipeline, self._handle, self.origin.clock
+        start, pipeline.latest_clock = len(pipeline.outputs), clock
+        marks: list[int] = []
+        unread = 0
+        own_now = wrapped_now = second = None
+        known: dict[Hashable, Site] = {}
+        for stamp, text, own, key in rows:
+            site = known.get(key)
+            if site is None or own != own_now or ((stamp or wrapped_now) and stamp[:19] != wrapped_now):
+                site = self._enter(stamp, text, own, key)
+                own_now, wrapped_now, second, known = own, stamp[:19], self._second, self.sites[own[:1]]
             if row := site.shortcut:
                 row.records += 1
                 row.bytes += len(text) + 1
-                filtered += 1
+                unread += 1
                 marks.append(site.mark)
             else:
-                marks.append(handle(Record(site, text, self._second, stamp)))
+                marks.append(handle(Record(site, text, second, stamp, site.level)))
+        pipeline.stats.input_records += len(rows)
+        pipeline.stats.filtered += unread
         if pipeline.recorder:
-            pipeline.recorder.add(self.origin, texts, stamps, marks)
+            pipeline.recorder.add(self.origin, rows, marks)
         if self._context:
-            self._context.insert(pipeline.outputs, start, texts, stamps, marks)
-        stats, clock = pipeline.stats, self.origin.clock
-        stats.input_records += len(texts)
-        stats.filtered += filtered
-        if self._second is not None and not clock.doubted:
-            clock.fraction = (Record(site, text, self._second, stamp).time or 0.0) - self._second
-            clock.read_at = self._pipeline.timeline.wall
+            self._context.insert(pipeline.outputs, start, rows, marks)
+        if second is not None and not clock.doubted:
+            assert site is not None
+            clock.fraction = (Record(site, text, second, stamp, site.level).time or 0.0) - second
+            clock.read_at = self._timeline.wall
 
     def settle(self) -> None:
         """Has the adapters give up waiting for the rest of an attempt."""
@@ -84,23 +88,24 @@ class Stream:
     def forget_sites(self) -> None:
         self._least_level = self._pipeline.least_level
         self.sites.clear()
-        self._this_second.clear()
 
-    def _enter(self, text: str, head: Head, stamp: str) -> Site:
-        """The first record of a site in this second."""
-        own_stamp, key = head
-        site = self.sites.get((own_stamp[:1], key)) or self._discover(text, head)
-        if own_stamp != self._own_stamp:
-            self._own_stamp = own_stamp
-            self._this_second.clear()
-            self._own_second = site.dialect.second(own_stamp, self._pipeline.calendar) if own_stamp else None
+    def start(self, kind: type[Adapter], restored: Mapping[str, Raw]) -> Adapter:
+        pipeline = self._pipeline
+        context = Context(self.origin, pipeline.trackers, pipeline.config, pipeline.stats, restored)
+        adapter = self.adapters[kind] = kind(context)
+        return adapter
+
+    def _enter(self, stamp: str, text: str, own: str, key: Hashable) -> Site:
+        """A record with a new site, or in a new second."""
+        site = self.sites.get(own[:1], {}).get(key) or self._discover(text, own, key)
+        if own != self._own_stamp:
+            self._own_stamp = own
+            self._own_second = site.dialect.second(own, self._pipeline.calendar) if own else None
         wrapped = wrapping_time(stamp) if stamp and not site.zoned else None
         second = self._own_second if wrapped is None else wrapped // 1
         if second != self._second:
             self._second = second
             self._move_clock(second)
-        if own_stamp:
-            self._this_second[head] = site
         return site
 
     def _move_clock(self, second: float | None) -> None:
@@ -111,44 +116,67 @@ class Stream:
             timeline.observe(second)
             self._pipeline.close_due()
 
-    def _discover(self, text: str, head: Head) -> Site:
+    def _discover(self, text: str, own: str, key: Hashable) -> Site:
         self._pipeline.make_room_for_site()
-        dialect = PANIC if head == PANIC_HEAD else identify(text.partition("\n")[0])[0]
-        site = Site(self.origin, dialect, dialect.describe(text), zoned=dialect.has_zone(head[0]))
-        site.rules = self._pipeline.rulebook.candidates(site)
+        dialect = PANIC if (own, key) == PANIC_HEAD else identify(text.partition("\n")[0])[0]
+        site = Site(self.origin, dialect, dialect.describe(text), zoned=dialect.has_zone(own))
+        site.steps = self._pipeline.rulebook.candidates(site)
         site.user_rules = self._pipeline.user_rules.candidates(site)
-        self.sites[head[0][:1], head[1]] = site
+        self.sites.setdefault(own[:1], {})[key] = site
         return site
 
     def _handle(self, record: Record) -> int:
-        """Returns its mark for the recorder."""
-        site = record.site
-        subject = None
-        for rule, match in site.rules:
-            if match is None:
-                subject = subject or record.subject
-                match = rule.compiled.match(subject)
-            if match and (rule.when is None or rule.when(record)):
-                self._apply(rule, match, record)
-                break
+        """Returns its mark for the recorder. Written as one piece, since calls are what it costs."""
+        site, subject = record.site, None
+        for step in site.steps:
+            if not (match := step.certain):
+                if subject is None:
+                    subject = record.text.partition(site.divider)[2] if site.divider else record.subject
+                if not (match := step.match(subject)):
+                    continue
+            if step.when and not step.when(record):
+                continue
+            record.step, record.level, record.policy = step, step.level, step.policy
+            if handler := step.handler:
+                if step.seen_at != self._timeline.elapsed or self.origin.scheduler is not step.scheduler:
+                    self._witness(step, record)
+                try:
+                    handler(step.adapter, record, match)
+                except Exception as error:
+                    self._pipeline.adapter_failed(step.scheduler, error)
+                    record.level, record.policy = site.level, COLLAPSE
+                    break
+            if step.reshapes:
+                self._reshape(step.rule, record)
+            break
         if site.user_rules:
             self._apply_user_rules(record)
-        policy = record.policy
-        if (record.level >= self._least_level and policy is not DROP) or policy is KEEP:
-            return self._offer(record) + record.level * LEVEL_STEP
+        level, policy = record.level, record.policy
+        if (level >= self._least_level and policy is not DROP) or policy is KEEP:
+            return self._offer(record) + level * LEVEL_STEP
         self._pipeline.stats.filtered += 1
         row = site.template or self._first_filtered(record)
         row.records += 1
         row.bytes += len(record.text) + 1
-        return FILTERED + record.level * LEVEL_STEP
+        return FILTERED + level * LEVEL_STEP
+
+    def _witness(self, step: Step, record: Record) -> None:
+        """A handled record tells whose log this is, and mostly that the scheduler is at work."""
+        kind = step.rule.adapter
+        adapter = step.adapter = self.adapters.get(kind) or self.start(kind, {})
+        step.seen_at = self._timeline.elapsed
+        if kind.name:
+            self.origin.scheduler = kind.name
+            if not step.rule.passive and adapter.tracker.life_seen_at != step.seen_at:
+                adapter.tracker.sign_of_life(record)
 
     def _first_filtered(self, record: Record) -> Template:
         site = record.site
-        site.template = self._pipeline.collapser.templates.find(record, site.dialect.body(record.text))
+        site.template = self._pipeline.collapser.templates.find(record)
         level = site.level
-        if site.rules:
-            rule, certain = site.rules[0]
-            level = FATAL if rule.handler or rule.when or not certain else _lowered(level, rule)
+        if site.steps:
+            step = site.steps[0]
+            level = FATAL if step.handler or step.when or not step.certain else step.level
         if level < self._least_level and all(rule.only_drops for rule in site.user_rules):
             site.shortcut, site.mark = site.template, FILTERED + level * LEVEL_STEP
         return site.template
@@ -156,44 +184,13 @@ class Stream:
     def _apply_user_rules(self, record: Record) -> None:
         self._pipeline.user_rules.apply(record)
 
-    def _apply(self, rule: Rule, match: Match[str], record: Record) -> None:
-        site = record.site
-        if rule.level is not None:
-            record.level = _lowered(record.level, rule)
-        record.policy = rule.policy
-        if rule.handler:
-            adapter = self.adapters.get(rule.adapter) or self.start(rule.adapter, {})
-            if adapter.name:
-                self.origin.scheduler = adapter.name
-                if not rule.passive and adapter.tracker.life_seen_at != self._timeline.elapsed:
-                    adapter.tracker.sign_of_life(record)
-            try:
-                rule.handler(adapter, record, match)
-            except Exception as error:
-                self._pipeline.adapter_failed(adapter.name, error)
-                record.level, record.policy = site.level, COLLAPSE
-                return
+    def _reshape(self, rule: Rule, record: Record) -> None:
         if rule.once:
             record.variant = (rule.once,)
         if rule.dump and record.level >= self._least_level:
-            _cut_dump(record, rule)
-
-    def start(self, kind: type[Adapter], restored: Mapping[str, Raw]) -> Adapter:
-        pipeline = self._pipeline
-        context = Context(self.origin, pipeline.trackers, pipeline.config, pipeline.stats, restored)
-        adapter = self.adapters[kind] = kind(context)
-        return adapter
-
-
-def _lowered(level: int, rule: Rule) -> int:
-    return level if rule.level is None or level > INFO else min(rule.level, level)
-
-
-def _cut_dump(record: Record, rule: Rule) -> None:
-    assert rule.dump
-    text = rule.dump.sub(_cut, record.text)
-    if len(text) < len(record.text) and record.site.dialect.scan([text])[0]:  # JSON must stay JSON.
-        record.text = text
+            text = rule.dump.sub(_cut, record.text)
+            if len(text) < len(record.text) and record.site.dialect.scan([text])[0]:  # JSON must stay JSON.
+                record.text = text
 
 
 def _cut(dump: Match[str]) -> str:

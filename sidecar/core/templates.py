@@ -72,12 +72,13 @@ class Templates:
         self._relatives: dict[Hashable, list[Template]] = {}
         self._remembered: dict[Hashable, Template] = {}  # Spares most records the masking.
 
-    def find(self, record: Record, body: str) -> Template:
+    def find(self, record: Record) -> Template:
         site, variant = record.site, record.variant
         key: Hashable
         if site.constant and record.level < WARNING:
-            key = (site, record.level, masking.distinguishing(body) if variant is None else variant)
+            key = (site, record.level, masking.distinguishing(record.text) if variant is None else variant)
             return self._remembered.get(key) or self._remember(key, self._structured(record, key[1:]))
+        body = record.text.partition(site.divider)[2] if site.divider else record.body
         key = (site, record.level, variant, hash(body.encode().translate(_ZEROS)))
         if template := self._remembered.get(key):
             return template

@@ -101,9 +101,14 @@ class Tracker:
 
     def attempt(self, record: Record, workload: str, queue: str | None = None) -> None:
         """The scheduler is trying the workload."""
-        workload, queue = workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
-        waiter = self.mention(workload)
-        self._count(ATTEMPT, record, workload, queue or (waiter.queue if waiter else None))
+        if waiter := self.failed.get(workload):
+            waiter.mentioned = self.life
+            self.failed.move_to_end(workload)
+        else:
+            waiter = self.mention(workload := workload[:MOST_NAME_CHARS])
+        self._count(
+            ATTEMPT, record, workload, queue[:MOST_NAME_CHARS] if queue else waiter.queue if waiter else None
+        )
 
     def fail(
         self,
@@ -140,10 +145,12 @@ class Tracker:
             waiter = self._wait(record, workload, reason, queue)
             shortages, queue = waiter.shortages, waiter.queue
         if shortages:
-            time = self._now(record)
+            # Reading a record's time to the microsecond can wait for a scrape.
+            plain = record.second and len(record.text) <= 1024 and not record.site.origin.clock.doubted
+            latest = record if plain else self._now(record)
             for series in shortages:
                 series.events += 1
-                series.last = time
+                series.latest = latest
         self._count(reason.kind, record, workload, queue, reason, node, partition)
 
     def leave(

@@ -9,6 +9,7 @@ from sidecar.core.wrappings import BARE, RFC3339, Channel, Piece, Wrappings
 
 MOST_SPLIT_LINES = 16
 _ALL_STAMPS = re.compile(rf"(?:{RFC3339}\n)*+", re.ASCII).fullmatch
+STAMPED = r"([^ \n]*+) "
 
 Run = tuple[Channel, list[str], list[str]]  # One writer's adjacent lines, and their stamps.
 
@@ -42,6 +43,12 @@ class Unwrapper:
             else:
                 _add(runs, piece.channel, piece.stamp, piece.text)
         return runs
+
+    def simple_wrapping(self, channel: Channel) -> str | None:
+        """A pattern for what stands before this channel's whole lines, if nothing more need be done to them."""
+        if self.wrappings.indent or channel in self.split or channel.pod or channel.program:
+            return None
+        return f"({RFC3339}) {channel.stream} F " if channel.stream else "()"
 
     def flush(self) -> list[Run]:
         runs: list[Run] = []

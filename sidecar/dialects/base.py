@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from sidecar.core.calendar import Calendar
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 # A record's stamp to the second ("" if none), and a key that settles its `Header`. The stamp's first
 # character counts as part of that key, because klog writes the severity there.
 Head = tuple[str, Hashable]
+# A record: the stamp that a wrapping gave it ("" if none), its text, and the two parts of its head.
+Row = tuple[str, str, str, Hashable]
 
 # A message's opening words, up to where variable parts tend to start.
 LEAD = r"[A-Za-z _;,.\[\]]{0,96}+"
@@ -37,6 +40,7 @@ class Header(NamedTuple):
     caller: str | None
     lead: str
     structured: bool  # The lead is the whole message, and all that varies is in fields.
+    divider: str = ""  # If the body, subject and message are all just what follows this text.
 
 
 class Dialect(ABC):
@@ -48,6 +52,13 @@ class Dialect(ABC):
     @abstractmethod
     def scan(self, lines: list[str]) -> list[Head | None]:
         """A head for each line that starts a record. Runs on every line, so it must be quick."""
+
+    def scan_block(self, block: str, wrapping: str) -> list[Row]:
+        """A quicker way, for a dialect that has one. Lines that start no record are left out.
+
+        Each line of `block` comes after a line feed, and then `wrapping`, a pattern whose group is its stamp.
+        """
+        return []
 
     @abstractmethod
     def describe(self, text: str) -> Header: ...
@@ -97,6 +108,14 @@ class PatternDialect(Dialect):
 
     def scan(self, lines: list[str]) -> list[Head | None]:
         return [found and found.groups() for found in map(self.head.match, lines)]  # type: ignore[misc]
+
+    def scan_block(self, block: str, wrapping: str) -> list[Row]:
+        return _block_pattern(self.head.pattern, wrapping).findall(block)
+
+
+@cache
+def _block_pattern(head: str, wrapping: str) -> re.Pattern[str]:
+    return re.compile(rf"\n{wrapping}({head}.*+)", re.ASCII | re.MULTILINE)
 
 
 def as_text(value: object) -> str | None:

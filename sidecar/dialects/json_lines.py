@@ -1,13 +1,22 @@
 """What the dialects that write one JSON object a line have in common."""
 
+from __future__ import annotations
+
 import re
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from sidecar.dialects.base import Dialect, Head, Header, as_text, lead_of
 
+if TYPE_CHECKING:
+    from sidecar.core.record import Record
+
+MOST_MESSAGES = 1000
+_ALL_LEAD: set[str] = set()
 _HEADER_KEYS = frozenset(("ts", "level", "v", "caller", "logger", "msg"))
 _STAMP_MEMBER = re.compile(r'"ts": ?(?:"[^"]*+"|[\d.eE+]++)')
 _OFFSET_STAMP = re.compile(r"(\d{4}-.{14})(?:\.\d++)?([+-]\d\d:?\d\d)")
@@ -23,6 +32,22 @@ class Envelope(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
 
 
 read_envelope = msgspec.json.Decoder(Envelope).decode
+
+
+def _opening(message: str) -> str | tuple[str]:
+    if (lead := lead_of(message)) != message:
+        return (lead,)
+    if len(_ALL_LEAD) >= MOST_MESSAGES:
+        _ALL_LEAD.clear()
+    _ALL_LEAD.add(message)
+    return message
+
+
+@lru_cache(maxsize=256)
+def _field_reader(name: str) -> Callable[[str], Any]:
+    """Skipping the other members costs a third of what building them does."""
+    kind = msgspec.defstruct("Field", [("value", object, None)], rename={"value": name}, gc=False)
+    return msgspec.json.Decoder(kind).decode
 
 
 def iso_second(time: str) -> str | None:
@@ -75,17 +100,16 @@ class JsonDialect(Dialect):
         heads: list[Head | None] = []
         for line in lines:
             try:
-                envelope = read_envelope(line) if line[:1] == "{" else None
+                e = read_envelope(line)
             except (ValueError, RecursionError):
-                envelope = None
-            if envelope is None or (stamp := self.stamp(envelope)) is None:
+                heads.append(None)
+                continue
+            if line[0] != "{" or (stamp := self.stamp(e)) is None:
                 heads.append(None)
             else:
-                lead = lead_of(envelope.msg)
-                whole = lead == envelope.msg
-                heads.append(
-                    (stamp, (envelope.level, envelope.v, envelope.caller, envelope.logger, lead, whole))
-                )
+                # A message that is all lead is its own key. Another's key is its lead, set apart in a tuple.
+                opening = e.msg if e.msg in _ALL_LEAD else _opening(e.msg)
+                heads.append((stamp, (e.level, e.v, e.caller, e.logger, opening)))
         return heads
 
     def describe(self, text: str) -> Header:
@@ -110,6 +134,14 @@ class JsonDialect(Dialect):
 
     def fields(self, text: str) -> dict[str, Any]:
         return {key: value for key, value in read_object(text).items() if key not in _HEADER_KEYS}
+
+    def field(self, record: Record, name: str) -> str | None:
+        if record.parsed is not None or name in _HEADER_KEYS:
+            return as_text(record.fields.get(name))
+        try:
+            return as_text(_field_reader(name)(record.text).value)
+        except (ValueError, RecursionError):
+            return None
 
     def write(self, model: str, message: str, notice_level: int | None = None) -> str:
         envelope = read_envelope(model)

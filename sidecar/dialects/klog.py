@@ -34,8 +34,8 @@ class Klog(PatternDialect):
         header, _, body = text.partition("] ")
         level, caller = _LEVELS[text[0]], header.rpartition(" ")[2]
         if quoted := _STRUCTURED.match(body):
-            return Header(level, caller, quoted[1], True)
-        return Header(level, caller, lead_of(body), False)
+            return Header(level, caller, quoted[1], True, "] ")
+        return Header(level, caller, lead_of(body), False, "] ")
 
     def continues(self, line: str, held: list[str]) -> bool:
         # A fatal line is followed by every goroutine's stack.

@@ -1,9 +1,16 @@
 """Kubernetes' `--logging-format=json`: `{"ts":MILLISECONDS,"caller":"...","msg":"...","v":2}`."""
 
+from functools import lru_cache
+
 from sidecar.core.calendar import EARLIEST, LATEST, Calendar
 from sidecar.core.levels import ERROR, from_verbosity
 from sidecar.dialects.base import OWN_CALLER
 from sidecar.dialects.json_lines import Envelope, JsonDialect, read_envelope
+
+
+@lru_cache(maxsize=16)
+def _as_stamp(second: float) -> str | None:
+    return str(int(second)) if EARLIEST <= second <= LATEST else None
 
 
 class KlogJson(JsonDialect):
@@ -11,10 +18,14 @@ class KlogJson(JsonDialect):
 
     def stamp(self, envelope: Envelope) -> str | None:
         time = envelope.ts
-        if envelope.level is not None or isinstance(time, str) or not EARLIEST <= time / 1000 <= LATEST:
-            return None
         # Without a caller or a verbosity this is some other program's JSON, and not an error.
-        return None if envelope.caller is None and envelope.v is None else str(int(time // 1000))
+        if (
+            envelope.level is not None
+            or isinstance(time, str)
+            or (envelope.caller is None and envelope.v is None)
+        ):
+            return None
+        return _as_stamp(time // 1000)
 
     def level(self, envelope: Envelope) -> int:
         return ERROR if envelope.v is None else from_verbosity(envelope.v)

@@ -18,7 +18,7 @@ _STAMP = r"\d\d(?:/\d\d/|\d\d-\d\d-)\d\d[ T]\d\d:\d\d:\d\d"
 _FRACTION = r"(?:[,.]\d{1,9}+)?+"
 _LEVEL = "|".join(LEVEL_NAMES)
 _THREAD = r"(?:\[.{0,200}?\] )?"
-_LOGGER = r"[\w.$]{1,200}+"
+_LOGGER = r"[A-Za-z0-9_.$]{1,200}+"  # Quicker than \w.
 _SEPARATOR = r"(?::(?: |$)|:\d++ -(?: |$)|(?: \(.{1,200}?\))?(?::| -)(?: |$))"
 _HEADER = re.compile(
     rf"{_STAMP}{_FRACTION} ++(?P<level>{_LEVEL}) ++{_THREAD}(?P<logger>{_LOGGER}){_SEPARATOR}",
@@ -34,9 +34,9 @@ class Log4j(PatternDialect):
 
     def describe(self, text: str) -> Header:
         header = _header(text)
-        return Header(
-            LEVEL_NAMES.index(header["level"]), header["logger"], lead_of(text[header.end() :]), False
-        )
+        divider = text[header.start("level") : header.end()]
+        lead = lead_of(text[header.end() :])
+        return Header(LEVEL_NAMES.index(header["level"]), header["logger"], lead, False, divider)
 
     def continues(self, line: str, held: list[str]) -> bool:
         return True  # Traces and dumps hold empty and unindented lines.

@@ -6,14 +6,15 @@ import re
 from typing import TYPE_CHECKING
 
 from sidecar.config import Redact
-from sidecar.core.assembly import Batch
 from sidecar.core.stats import Stats
+from sidecar.dialects.base import Row
 from sidecar.rules.patterns import compile_pattern, time_allowed
 
 if TYPE_CHECKING:
     import regex
 
 REDACTED = "[redacted]"
+_OPENING = "executor launch context"
 _SECRET_KEY = re.compile(
     r"(?i)secret|passw(?:or)?d|passphrase|token|credential|(?<![a-z])(?:pass|pwd|auth|sig)(?![a-z])"
     r"|(?:access|api|private|account|encryption|signing)[._-]?key|[._-]key(?![a-z])|authorization"
@@ -71,16 +72,17 @@ class LaunchContextRedactor:
         self._stats = stats
         self._inside = False  # A pause can cut the record short, and its rest then has no header.
 
-    def apply(self, batch: Batch) -> None:
-        texts, heads, _ = batch
-        for index, text in enumerate(texts):
-            self._inside = "executor launch context" in text or (self._inside and not heads[index][0])
+    def apply(self, rows: list[Row]) -> None:
+        if not self._inside and _OPENING not in "".join([row[1] for row in rows]):
+            return
+        for index, (stamp, text, own, key) in enumerate(rows):
+            self._inside = _OPENING in text or (self._inside and not own)
             if self._inside:
-                texts[index] = self._redact(text)
+                rows[index] = stamp, self._redact(text), own, key
 
     def for_storing(self, held: str) -> str:
         """A record that is not yet complete."""
-        return self._redact(held) if self._inside or "executor launch context" in held else held
+        return self._redact(held) if self._inside or _OPENING in held else held
 
     def _redact(self, text: str) -> str:
         in_json = text.startswith("{")

@@ -76,7 +76,11 @@ def _output(saved: SavedSummary) -> Output:
     dialect, (own_stamp, _) = identify(saved.record)
     site = Site(origin, dialect, dialect.describe(saved.record), zoned=dialect.has_zone(own_stamp))
     output = Output(
-        SUMMARY, saved.level, Record(site, saved.record, saved.second, saved.stamp), "", saved.extra
+        SUMMARY,
+        saved.level,
+        Record(site, saved.record, saved.second, saved.stamp, saved.level),
+        "",
+        saved.extra,
     )
     output.message = saved.message
     return output
