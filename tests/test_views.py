@@ -212,3 +212,41 @@ def test_history_follows_a_shortage_and_stays_bounded():
         1,
     )
     assert [(w["workload"], w["waited_seconds"]) for w in found["ended"]["workloads"]] == [("a/b", 3000)]
+
+
+def test_recent_leaves_out_a_node_a_namespace_or_a_key_of_the_same_name():
+    ours = ['"Tried" pod="ml/web"', '"Reconcile" namespace="ml" name="web"', "Remove Task <web> on node <a>"]
+    others = ['"Tried" pod="web/api"', '"Tried" pod="a/b" node="web"', "Jobs in Queue <web>", '"Up" web=3']
+    core = Core().run(*map(klog, ours + others))
+    assert [row["message"] for row in view(recent, core, workload="ml/web")["records"]] == ours
+
+
+def test_recent_leaves_out_a_volcano_pod_whose_namespace_only_ends_alike():
+    core = Core().feed(fixture("volcano/1.8.0-v3"), klog("Task <my-etl/wide-worker-0>"), klog("x")).wait(3)
+    assert view(recent, core, workload="etl/wide", search="<etl/wide-worker-0>")["records"]
+    assert view(recent, core, workload="etl/wide", search="my-etl")["records"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "workload"),
+    [
+        ("yunikorn/yunikorn-core-debug", "frag:00000005-7c1e-4b52-9d3a-5f6e8a90b1c2"),
+        ("slurm/limits", "1"),
+        ("volcano/1.8.0-v3", "etl/wide"),
+    ],
+)
+def test_recent_finds_the_same_after_the_source_has_ended(name, workload):
+    core = Core().feed(fixture(name)).wait(3)
+    before = view(recent, core, workload=workload)["records"]
+    assert before and view(recent, core.finish(), workload=workload)["records"] == before
+
+
+def test_recent_searches_a_json_record_as_it_is_shown():
+    core = Core().run(fixture("kube-scheduler/v4-json"))
+    found = view(recent, core, search='pod="Default/redis-0"')["records"]
+    assert found and found == view(recent, core, workload="default/redis-0")["records"]
+
+
+def test_recent_yields_within_one_large_batch():
+    core = Core().run(*[klog('"Tried" pod="web/a"')] * 3000)
+    assert len(list(recent(core.pipeline, Query(workload="ml/a")))) >= 10

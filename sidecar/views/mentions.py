@@ -1,19 +1,27 @@
 """Tells whether a record is about a workload, a namespace or a queue."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from sidecar.adapters import schedulers
+from sidecar.adapters.base import Adapter, Context
+from sidecar.core.origin import Origin
 from sidecar.core.pipeline import Pipeline
+from sidecar.core.stats import Stats
 from sidecar.core.text import whole_name
 from sidecar.views.query import Query
 
+MOST_MATCHES = 1000  # Looked at in one record.
 _NAMESPACE_FIELD = re.compile(r'[Nn]amespace"?[=:] ?"?([\w-]+)')
+_QUALIFIER = re.compile(r"(?<![\w-])([\w-]+)/$")
+_ANOTHER_KIND = re.compile(r'(?:node|queue|namespace|partition|user)(?:name)?(?:="?| <|":")$', re.IGNORECASE)
 
 
 class Mention(NamedTuple):
     pattern: re.Pattern[str]  # Searched for in raw text, so it has to be quick.
-    confirm: Callable[[str], object] = lambda message: True
+    confirm: Callable[[str, str], object] = lambda message, text: True
 
 
 def mentions(pipeline: Pipeline, query: Query) -> list[Mention]:
@@ -25,15 +33,24 @@ def mentions(pipeline: Pipeline, query: Query) -> list[Mention]:
     if query.queue:
         wanted.append(Mention(re.compile(whole_name(query.queue))))
     if query.search:
-        wanted.append(Mention(re.compile(re.escape(query.search), re.IGNORECASE)))
+        wanted.append(_search(query.search))
     return wanted
+
+
+def _search(search: str) -> Mention:
+    """A JSON record holds the words of its message, but not its punctuation."""
+    word, lower = max(re.findall(r"\w+", search), key=len, default=""), search.lower()
+    return Mention(
+        re.compile(word, re.IGNORECASE),
+        lambda message, text: lower in message.lower() or lower in text.lower(),
+    )
 
 
 def _namespace(namespace: str) -> Mention:
     qualifier = re.compile(rf"(?<![\w.-]){re.escape(namespace)}/")
     return Mention(
         re.compile(whole_name(namespace)),
-        lambda message: qualifier.search(message) or namespace in _NAMESPACE_FIELD.findall(message),
+        lambda message, text: qualifier.search(message) or namespace in _NAMESPACE_FIELD.findall(message),
     )
 
 
@@ -42,22 +59,36 @@ def _workload(pipeline: Pipeline, workload: str, namespace: str | None) -> Menti
         namespace, _, name = workload.partition("/")
     else:
         name, workload = workload, f"{namespace}/{workload}" if namespace else workload
-    adapters = (adapter for stream in pipeline.streams for adapter in stream.adapters.values())
-    spellings = list(dict.fromkeys(s for adapter in adapters for s in adapter.spellings(workload)))
+    spellings = list(dict.fromkeys(s for adapter in _adapters(pipeline) for s in adapter.spellings(workload)))
     # A bare number is in every other line, so only the scheduler's own way of writing it counts.
-    if not (spellings and name.isdigit()):
+    if not (spellings and workload.isdigit()):
         spellings.append(whole_name(name))
     pattern = re.compile("|".join(spellings))
 
-    def confirm(message: str) -> bool:
-        """A namesake in another namespace is another workload."""
+    def confirm(message: str, text: str) -> bool:
+        """Not a namesake: a workload of another namespace, or a node, a queue, a namespace or a key."""
         fields = _NAMESPACE_FIELD.findall(message)
-        for found in pattern.finditer(message):
-            qualifier = re.search(r"([\w-]+)/$", message[max(found.start() - 64, 0) : found.start()])
-            if not namespace or (
-                qualifier[1] == namespace if qualifier else not fields or namespace in fields
-            ):
+        for found in islice(pattern.finditer(message), MOST_MATCHES):
+            start = found.start() + found[0].find("/") + 1 if namespace else found.start()
+            before = message[max(start - 65, 0) : start]
+            if not namespace:
+                ours = not _ANOTHER_KIND.search(before)
+            elif qualifier := _QUALIFIER.search(before):
+                ours = qualifier[1] == namespace
+            else:
+                other = _ANOTHER_KIND.search(before) or message.startswith(("/", "="), found.end())
+                ours = not other and (not fields or namespace in fields)
+            if ours:
                 return True
         return False
 
     return Mention(pattern, confirm)
+
+
+def _adapters(pipeline: Pipeline) -> Iterator[Adapter]:
+    """The recorder outlives a source, so a scheduler that has none left gets an adapter for the asking."""
+    for kind in schedulers(pipeline.config.schedulers):
+        if live := [stream.adapters[kind] for stream in pipeline.streams if kind in stream.adapters]:
+            yield from live
+        elif kind.name in pipeline.trackers and any(pipeline.trackers[kind.name].counts.values()):
+            yield kind(Context(Origin(""), pipeline.trackers, pipeline.config, Stats(), {}))

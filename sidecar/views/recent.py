@@ -14,7 +14,9 @@ from sidecar.views.query import Data, Query, Steps
 
 MOST_MESSAGE_CHARS = 16_384
 MOST_REPLY_CHARS = 4_000_000
-BLOCKS_PER_STEP = 16
+# Work is counted in characters searched. Reading a record costs about as much as this many.
+RECORD_WORK = 1000
+STEP_WORK = 250_000
 
 
 def recent(pipeline: Pipeline, query: Query) -> Steps:
@@ -24,12 +26,18 @@ def recent(pipeline: Pipeline, query: Query) -> Steps:
     rows: list[Data] = []
     room, work = MOST_REPLY_CHARS, 0
     for block in reversed(blocks):
+        if (work := work + RECORD_WORK + len(block.texts)) >= STEP_WORK:
+            work = 0
+            yield
         for text, stamp, mark in _candidates(block, query, wanted):
             if mark not in marks:
                 continue
-            record, work = reread(block.origin, text, stamp, pipeline.calendar), work + 1
+            if (work := work + RECORD_WORK + len(text)) >= STEP_WORK:
+                work = 0
+                yield
+            record = reread(block.origin, text, stamp, pipeline.calendar)
             message = record.message
-            if not all(mention.confirm(message) for mention in wanted):
+            if not all(mention.confirm(message, text) for mention in wanted):
                 continue
             if len(rows) >= query.limit or room <= 0:
                 return {"truncated": True, "records": rows[::-1]}
@@ -45,9 +53,6 @@ def recent(pipeline: Pipeline, query: Query) -> Steps:
                     "message": shorten(message, MOST_MESSAGE_CHARS),
                 }
             )
-        if (work := work + 1) >= BLOCKS_PER_STEP:
-            work = 0
-            yield
     return {"truncated": False, "records": rows[::-1]}
 
 
