@@ -250,3 +250,21 @@ def test_recent_searches_a_json_record_as_it_is_shown():
 def test_recent_yields_within_one_large_batch():
     core = Core().run(*[klog('"Tried" pod="web/a"')] * 3000)
     assert len(list(recent(core.pipeline, Query(workload="ml/a")))) >= 10
+
+
+def test_placements_are_not_passed_off_as_attempts():
+    lines = [
+        f"[2026-12-25T10:00:00.012] sched: Allocate JobId={job} NodeList=n1 #CPUs=1 Partition=batch"
+        for job in (7, 3)
+    ]
+    (found,) = view(order, Core().run(*lines), basis="all")["orders"]
+    assert (found["basis"], names(found["workloads"])) == ("placement", ["7", "3"])
+    assert "attempt" not in found["bases"]
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [("kueue/kueue-main-level2", "only the head"), ("spark/text-master", "running applications too")],
+)
+def test_a_cycle_says_how_it_differs_from_the_queue(name, limit):
+    assert limit in view(order, Core().run(fixture(name)))["orders"][0]["meaning"]

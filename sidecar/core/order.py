@@ -36,10 +36,13 @@ class Order:
     def end_cycle(self) -> None:
         self.steps.append((_CYCLE_ENDS, None, None, None))
 
+    def shows(self, *kinds: str) -> bool:
+        return any(step[0] in kinds for step in self.steps)
+
     def attempts(self) -> tuple[list[Turn], bool]:
         """The last complete cycle if the log shows one (True), or else the latest attempts."""
         # Below the verbosity that logs attempts, each outcome stands for one.
-        opens = (ATTEMPT,) if any(step[0] == ATTEMPT for step in self.steps) else _OUTCOMES[:3]
+        opens = (ATTEMPT,) if self.shows(ATTEMPT) else _OUTCOMES[:3]
         turns: list[Turn] = []
         undecided: dict[str, Turn] = {}
         start: int | None = None

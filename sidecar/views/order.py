@@ -4,6 +4,7 @@ from collections.abc import Generator
 from operator import attrgetter
 
 from sidecar.adapters import schedulers
+from sidecar.core.events import ATTEMPT, BLOCKED, SHORTAGE
 from sidecar.core.order import BY_ARRIVAL, BY_ATTEMPT, BY_PLACEMENT, Turn
 from sidecar.core.pipeline import Pipeline
 from sidecar.core.text import rfc3339
@@ -21,13 +22,26 @@ _MEANINGS = {
         False,
     ): "Those that wait, in the order in which they arrived. This does not say who is next.",
 }
+# Without these, a cycle would pass for the whole queue.
+_CYCLE_NOTES = {
+    "kueue": " It takes only the head of each ClusterQueue.",
+    "slurm": " It is one pass, of the main scheduler or of backfill.",
+    "spark": " It takes running applications too, as they arrived. A later one may be placed first.",
+    "volcano": " It leaves out jobs that are not enqueued, or whose queue is skipped.",
+}
 
 
 def order(pipeline: Pipeline, query: Query) -> Steps:
     shown_by = {kind.name: kind.orders for kind in schedulers()}
+    too_quiet = {name for name, _, visible in pipeline.schedulers_seen() if not visible}
     orders = []
     for tracker in chosen(pipeline, query):
         bases = shown_by.get(tracker.scheduler, (BY_ATTEMPT, BY_PLACEMENT, BY_ARRIVAL))
+        failures = tracker.scheduler not in too_quiet and tracker.order.shows(SHORTAGE, BLOCKED)
+        if BY_PLACEMENT in bases and not (failures or tracker.order.shows(ATTEMPT)):
+            bases = tuple(
+                basis for basis in bases if basis != BY_ATTEMPT
+            )  # Those would only be its placements.
         for basis in [basis for basis in bases if query.basis in (None, "all", basis)]:
             if found := (yield from _one(tracker, basis, query)):
                 orders.append({"scheduler": tracker.scheduler, "basis": basis, "bases": bases, **found})
@@ -64,7 +78,7 @@ def _one(tracker: Tracker, basis: str, query: Query) -> Generator[None, None, Da
         rows = [_row(*entry) for entry in shown]
     return {
         "cycle": cycle,
-        "meaning": _MEANINGS[basis, cycle],
+        "meaning": _MEANINGS[basis, cycle] + (_CYCLE_NOTES.get(tracker.scheduler, "") if cycle else ""),
         "total": total,
         "truncated": len(rows) < total,
         "workloads": rows,

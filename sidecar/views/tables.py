@@ -123,10 +123,14 @@ def _ended(ended: Data, rows: int, width: int | None) -> list[str]:
 
 
 def _order(entry: Data, rows: int, width: int | None) -> list[str]:
-    body = [(w["position"], w["workload"], w["queue"], w["outcome"]) for w in entry["workloads"][:rows]]
+    body = [
+        (w["position"], w["workload"], w["queue"], (w["time"] or "")[11:19], w["outcome"])
+        for w in entry["workloads"][:rows]
+    ]
+    more_follow = entry["cycle"] or entry["basis"] == "arrival"
     title = f"Order of {entry['basis']}, {entry['scheduler']}. {entry['meaning']}"
     return _table(
-        title, ("#", "WORKLOAD", "QUEUE", "OUTCOME"), body, width, entry["total"] if entry["cycle"] else 0
+        title, ("#", "WORKLOAD", "QUEUE", "AT", "OUTCOME"), body, width, entry["total"] if more_follow else 0
     )
 
 

@@ -79,6 +79,7 @@ function orders(entries) {
   return schedulers.map((scheduler) => {
     const own = entries.filter((entry) => entry.scheduler === scheduler);
     const entry = own.find((each) => each.basis === view.bases.get(scheduler)) ?? own[0];
+    const last = entry.workloads.at(-1)?.time;
     const pick = (basis) => { view.bases.set(scheduler, basis); render(); };
     const columns = [["#", "number", (row) => count(row.position)], WORKLOAD, QUEUE, ["Outcome", "short", (row) => tinted(row.outcome)]];
     return [
@@ -86,6 +87,7 @@ function orders(entries) {
         own.length > 1 && el("div", "tabs", tabs(own.map((each) => each.basis), entry.basis, pick))),
       note(entry.meaning),
       entry.workloads.length ? table(columns, entry.workloads) : note("Nothing was tried."),
+      entry.workloads.length > 0 && note(`${count(entry.workloads.length)} of ${count(entry.total)}${last ? `, the last at ${clock(last)} UTC` : ""}.`),
     ];
   });
 }
