@@ -58,14 +58,14 @@ def test_a_bad_request_is_told_why(running, route, cause):
 
 
 @pytest.mark.parametrize("command", ["status", "report"])
-@pytest.mark.parametrize("flags", [[], ["--json"]])
+@pytest.mark.parametrize("flags", [[], ["--json"], ["--html"]])
 def test_no_escape_sequence_reaches_the_terminal(running, command, flags):
     lines = "\n".join([no_fit(HOSTILE), *[klog(f"a noisy line {HOSTILE} {n}") for n in range(9)]])
     done = schedlog(
         command, *flags, *(["--url", running.url] if command == "status" else []), stdin=lines.encode()
     )
     text = done.stdout.decode()
-    assert "<img src=x>" in text
+    assert "img src=x>" in text
     assert text.replace("\n", "").isprintable()
 
 
@@ -133,3 +133,22 @@ def test_the_demo_plays_each_capture_and_can_stay(daemon, path):
     running = daemon(name, "--speed", "0", "--stay", command="demo")
     until(lambda: running.metrics("scheduling_events_total", scheduler=name, kind="shortage"))
     assert running.stop() == 0
+
+
+def test_a_report_names_each_scheduler_of_a_mixed_log():
+    job = "[2026-12-25T10:00:01.000] _slurm_rpc_submit_batch_job: JobId=12 InitPrio=1 usec=5"
+    text = schedlog("report", stdin=f"{no_fit('ml/a')}\n{job}\n".encode()).stdout.decode()
+    assert text.startswith("kube-scheduler, slurm, as of")
+    assert re.search(r"ml/a +kube-scheduler .*\n +12 +slurm ", text)
+
+
+def test_a_report_says_when_it_has_no_times_or_a_filter_hides_all():
+    assert b"No record has a time stamp" in schedlog("report", stdin=b"plain\n").stdout
+    text = schedlog("report", "--namespace", "web", stdin=no_fit("ml/a").encode()).stdout
+    assert b"no waiting workload matches" in text and b"time stamp" not in text
+
+
+def test_odd_arguments_give_no_traceback(running):
+    done = schedlog("status", "--url", running.url, "--workload", os.fsdecode(b"\xff"))
+    assert (done.stderr, b"no waiting workload matches" in done.stdout) == (b"", True)
+    assert [schedlog("demo", "--speed", speed).returncode for speed in ("-1", "nan")] == [2, 2]

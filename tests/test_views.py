@@ -268,3 +268,11 @@ def test_placements_are_not_passed_off_as_attempts():
 )
 def test_a_cycle_says_how_it_differs_from_the_queue(name, limit):
     assert limit in view(order, Core().run(fixture(name)))["orders"][0]["meaning"]
+
+
+@pytest.mark.parametrize(("place", "days"), [(0, 5), (50, 5), (0, -100), (50, -100)])
+def test_one_wild_stamp_does_not_flatten_the_history(place, days):
+    lines = [no_fit("a/b", at=n) for n in range(100)]
+    lines.insert(place, klog("wild", days * 86_400))
+    times = view(state, Core().run(*lines))["history"]["times"]
+    assert times == sorted(times) and 95 <= times[-1] - times[0] <= 100 and len(set(times)) > 90

@@ -25,6 +25,8 @@ def main(options: Namespace) -> int:
         config = settings.load(options.config, os.environ, vars(options))
         return replace(config, listen=address or config.listen, state_dir=None)
 
+    if not options.speed >= 0:
+        raise UsageError("--speed takes a number of 0 or more")
     address = None
     config = load()
     if config.listen == Config().listen and not options.listen and _is_busy(config.listen):

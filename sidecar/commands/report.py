@@ -39,7 +39,13 @@ def main(options: Namespace) -> int:
     with Progress(paths) as progress:
         status = replay(paths, pipeline, drain, progress)
     rules = suggestions(pipeline)
-    extra = {"files": list(map(files.source_name, paths)), "rules": rules, "rules_toml": as_toml(rules)}
+    stamped = any(origin.clock.latest is not None for origin in pipeline.origins())
+    extra = {
+        "files": list(map(files.source_name, paths)),
+        "rules": rules,
+        "rules_toml": as_toml(rules),
+        "stamped": stamped,
+    }
     in_tables = rules and not (options.html or options.json)
     closing = (
         f"\n# These rules would silence the top remaining noise. Events and metrics stay.\n\n{as_toml(rules)}"

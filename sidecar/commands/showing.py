@@ -12,7 +12,7 @@ from sidecar.console import say
 from sidecar.core.text import json_for_terminals
 from sidecar.views import tables
 from sidecar.views.page import render_page
-from sidecar.views.query import MOST_ROWS, Data
+from sidecar.views.query import FILTERS, MOST_ROWS, Data
 
 TABLE_ROWS = 10
 PAGE_ROWS = 2000
@@ -41,7 +41,8 @@ def show(state: Data, options: Namespace, opening: str = "", closing: str = "") 
     elif options.json:
         text = json_for_terminals(msgspec.json.format(msgspec.json.encode(state)).decode()) + "\n"
     else:
+        filtered = any(getattr(options, key) for key in FILTERS)
         width = shutil.get_terminal_size().columns if os.isatty(1) else None
-        text = tables.render(state, options.limit or TABLE_ROWS, width)
+        text = tables.render(state, options.limit or TABLE_ROWS, width, filtered=filtered)
     with files.failing("cannot write to stdout"):
         files.write_all(sys.stdout.fileno(), (opening + text + closing).encode())

@@ -24,12 +24,13 @@ _CLEAR = "\x1b[H\x1b[2J"
 
 def main(options: Namespace) -> int:
     base = _base_url(options)
-    query = urlencode(parameters(options) | ({"scheduler": options.scheduler} if options.scheduler else {}))
+    given = parameters(options) | ({"scheduler": options.scheduler} if options.scheduler else {})
+    query = urlencode(given, errors="surrogateescape")
     if options.watch is None:
         show(_fetch(base, query), options)
         return 0
     if not 0 < options.watch <= 86_400:
-        raise UsageError("--watch takes a number of seconds above 0")
+        raise UsageError("--watch takes a number of seconds above 0, up to 86400")
     while True:
         try:
             show(_fetch(base, query), options, _CLEAR if os.isatty(1) and not options.html else "")

@@ -1,9 +1,11 @@
 """Shortages over time, for the chart, and the longest waits that have ended."""
 
 import heapq
+from bisect import bisect_right
 from collections import Counter
 from typing import NamedTuple
 
+from sidecar.core.clock import WILD_SECONDS
 from sidecar.core.series import SeriesTables
 from sidecar.core.waiter import Waiter
 
@@ -47,7 +49,7 @@ class History:
             if series.events or series.since:
                 short[key[3]] += len(series.since)
                 events[key[3]] += series.events
-        return Point(max(time, self.points[-1].time if self.points else time), +short, events - self._events)
+        return Point(time, +short, events - self._events)
 
     def sample(self, time: float, elapsed: float) -> None:
         self.due_at = elapsed + self._step
@@ -68,6 +70,23 @@ class History:
         self.ended_count += 1
         entry = Ended(max(waited, 0), waiter.number, waiter, outcome)
         (heapq.heappushpop if len(self.ended) >= MOST_ENDED else heapq.heappush)(self.ended, entry)
+
+
+def steady(times: list[float]) -> list[float]:
+    """Times that never go back. The longest rising run stands, so a wild stamp cannot flatten the chart."""
+    ends: list[int] = []  # For each length, where the run of that length with the lowest end ends.
+    before: dict[int, int | None] = {}
+    for index, time in enumerate(times):
+        length = bisect_right(ends, time, key=times.__getitem__)
+        before[index] = ends[length - 1] if length else None
+        ends[length : length + 1] = [index]
+    run, at = {}, ends[-1] if ends else None
+    while at is not None:
+        run[at], time, at = times[at], times[at], before[at]
+        if at is not None and time - times[at] > WILD_SECONDS and len(run) > len(ends) / 2:
+            break  # A few points from weeks before the rest.
+    time = min(run.values(), default=0.0)
+    return [time := run.get(index, time) for index in range(len(times))]
 
 
 def _largest(counts: Counter[str]) -> Counter[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from sidecar.core.text import json_for_terminals
 from sidecar.views.query import Data
 
 _ASSETS = Path(__file__).parent / "assets"
@@ -27,7 +28,8 @@ def _shell() -> str:
 
 def render_page(snapshot: Data | None = None) -> str:
     # With no "<" in it, log text cannot end the element that holds it.
-    return _shell().replace("{SNAPSHOT}", msgspec.json.encode(snapshot).decode().replace("<", "\\u003c"))
+    data = msgspec.json.encode(snapshot).decode().replace("<", "\\u003c")
+    return _shell().replace("{SNAPSHOT}", json_for_terminals(data))
 
 
 def _digest(text: str) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from sidecar import __version__
+from sidecar.core.history import steady
 from sidecar.core.pipeline import Pipeline
 from sidecar.core.text import rfc3339
 from sidecar.views.noise import noise
@@ -14,10 +15,12 @@ from sidecar.views.waiting import identity, waiting
 
 MOST_CHARTED = 8
 MOST_TEMPLATES = 100
+_AT_WORK = (True, True)  # For a scheduler whose source has since shown another.
 
 
 def state(pipeline: Pipeline, query: Query) -> Steps:
     now = pipeline.ages().newest
+    seen = {name: (active, visible) for name, active, visible in pipeline.schedulers_seen()}
     return {
         "version": __version__,
         "time": rfc3339(now),
@@ -25,12 +28,13 @@ def state(pipeline: Pipeline, query: Query) -> Steps:
         "schedulers": [
             {
                 "scheduler": name,
-                "active": active,
-                "shortage_visible": visible,
-                "events": pipeline.trackers[name].counts,
+                "active": seen.get(name, _AT_WORK)[0],
+                "shortage_visible": seen.get(name, _AT_WORK)[1],
+                "events": tracker.counts,
             }
-            for name, active, visible in pipeline.schedulers_seen()
+            for name, tracker in pipeline.trackers.items()
             if query.scheduler in (None, name)
+            and (name in seen or len(tracker) or any(tracker.counts.values()))
         ],
         "waiting": (yield from waiting(pipeline, query)),
         "orders": (yield from order(pipeline, replace(query, limit=query.each or query.limit)))["orders"],
@@ -51,7 +55,7 @@ def _history(pipeline: Pipeline, now: float) -> Data:
         events.update(point.events)
     names = sorted(peaks | events, key=lambda name: (-peaks[name], -events[name]))[:MOST_CHARTED]
     return {
-        "times": [round(point.time, 3) for point in points],
+        "times": steady([round(point.time, 3) for point in points]),
         "short": {name: [point.short[name] for point in points] for name in sorted(names)},
         "events": {name: [point.events[name] for point in points] for name in sorted(names)},
     }

@@ -10,11 +10,11 @@ LEAST_LAST_COLUMN = 40
 MOST_CELL_CHARS = 72
 
 
-def render(state: Data, rows: int, width: int | None) -> str:
+def render(state: Data, rows: int, width: int | None, *, filtered: bool) -> str:
     """Shows up to `rows` in each table. The last column is cut to fit `width`."""
     sections = [
-        _headline(state),
-        *_waiting(state["waiting"], rows, width),
+        _headline(state, filtered),
+        *_waiting(state["waiting"], rows, width, several=len(state["schedulers"]) > 1),
         _ended(state["ended"], rows, width),
     ]
     sections += [_order(entry, rows, width) for entry in state["orders"]]
@@ -40,18 +40,21 @@ def _table(
     return lines + ([f"  ... and {total - len(body):,} more"] if total > len(body) else [])
 
 
-def _headline(state: Data) -> list[str]:
+def _headline(state: Data, filtered: bool) -> list[str]:
     names = ", ".join(entry["scheduler"] for entry in state["schedulers"]) or "no scheduler seen yet"
     states = ", ".join(f"{count:,} {name}" for name, count in state["waiting"]["states"].items() if count)
     count = state["waiting"]["total"]
+    nobody = "no waiting workload matches" if filtered else "no workload is waiting"
     lines = [
         f"{names}, as of {state['time'][:19].replace('T', ' ')} UTC: "
-        + (f"{count:,} waiting ({states})" if count else "no workload is waiting")
+        + (f"{count:,} waiting ({states})" if count else nobody)
     ]
     return [one_line(line) for line in (*lines, *(f"! {problem}" for problem in _caveats(state)))]
 
 
 def _caveats(state: Data) -> Iterator[str]:
+    if state.get("stamped") is False:
+        yield "No record has a time stamp, so times and ages mean nothing."
     if state["catching_up"]:
         yield "A backlog is being read, so this is not the present yet."
     for entry in state["schedulers"]:
@@ -77,7 +80,7 @@ def _shortfall(row: Data) -> str:
     return ", ".join(f"{amount(name, count)} {name}" for name, count in row["shortfall"].items())
 
 
-def _waiting(waiting: Data, rows: int, width: int | None) -> Iterator[list[str]]:
+def _waiting(waiting: Data, rows: int, width: int | None, *, several: bool) -> Iterator[list[str]]:
     groups = [
         (_lack(g["resource"], g["cause"], g["state"]), f"{g['count']:,}", duration(g["oldest_seconds"]))
         for g in waiting["bottlenecks"]
@@ -86,6 +89,7 @@ def _waiting(waiting: Data, rows: int, width: int | None) -> Iterator[list[str]]
     body = [
         (
             w["workload"],
+            w["scheduler"] if several else None,
             w["queue"],
             duration(w["age_seconds"]),
             _lack(", ".join(sorted(w["resources"], key=w["bottleneck"].__ne__)), w["cause"], w["state"]),
@@ -95,7 +99,11 @@ def _waiting(waiting: Data, rows: int, width: int | None) -> Iterator[list[str]]
         for w in waiting["workloads"]
     ]
     yield _table(
-        "Waiting", ("WORKLOAD", "QUEUE", "AGE", "FOR", "SHORT BY", "REASON"), body, width, waiting["total"]
+        "Waiting",
+        ("WORKLOAD", "SCHEDULER", "QUEUE", "AGE", "FOR", "SHORT BY", "REASON"),
+        body,
+        width,
+        waiting["total"],
     )
     unnamed = [
         (

@@ -29,8 +29,9 @@ function lack({ state, resource, cause }) {
   return `${cause === "quota" ? "Over quota for" : "Short of"} ${resource === "unknown" ? "an unnamed resource" : resource}`;
 }
 
-function caveats({ catching_up, schedulers, sources = [], sinks = [], noise }) {
+function caveats({ stamped, catching_up, schedulers, sources = [], sinks = [], noise }) {
   return [
+    stamped === false && "No record has a time stamp, so times and ages mean nothing.",
     catching_up && "A backlog is being read, so this is not the present yet.",
     noise.input_records > 0 && !schedulers.length && "No line has pointed to a known scheduler yet. Is its verbosity high enough?",
     ...schedulers.map((s) => !s.shortage_visible && `${s.scheduler} logs too little to reveal shortages. Raise its verbosity.`),
