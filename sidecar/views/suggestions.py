@@ -3,6 +3,7 @@
 import heapq
 import json
 import re
+from itertools import islice
 
 from sidecar.core.levels import WARNING
 from sidecar.core.masking import WILDCARD, alarm_words
@@ -12,6 +13,7 @@ from sidecar.core.text import size
 from sidecar.views.query import Data
 
 MOST_RULES = 5
+MOST_CANDIDATES = 50
 LEAST_LITERAL_CHARS = 8
 ENOUGH_LITERAL_CHARS = 60
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
@@ -20,15 +22,18 @@ _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 def suggestions(pipeline: Pipeline) -> list[Data]:
     """Never for warnings, shortages, or what an incident review needs."""
     saved: dict[tuple[str, str | None], tuple[int, int]] = {}
-    for template in pipeline.collapser.templates.by_key.values():
+    templates = [t for t in pipeline.collapser.templates.by_key.values() if t.forwarded or t.summaries]
+    for template in templates:
         if _is_noise(template) and (pattern := _pattern(template.text)):
             key, lines = (pattern, template.site.caller), template.forwarded + template.summaries
             before = saved.get(key, (0, 0))
             saved[key] = before[0] + lines * template.bytes // template.records, before[1] + lines
-    best = heapq.nlargest(MOST_RULES, saved.items(), key=lambda entry: entry[1])
+    needed = list(filter(_matters, templates))
+    best = heapq.nlargest(MOST_CANDIDATES, saved.items(), key=lambda entry: entry[1])
+    safe = (entry for entry in best if not _would_drop(*entry[0], needed))
     return [
         {"match": match, "caller": caller, "action": "drop", "lines": lines, "bytes": count}
-        for (match, caller), (count, lines) in best
+        for (match, caller), (count, lines) in islice(safe, MOST_RULES)
     ]
 
 
@@ -43,8 +48,19 @@ def as_toml(rules: list[Data]) -> str:
 
 def _is_noise(template: Template) -> bool:
     repeats = template.records > 1 and template.forwarded + template.summaries > 1
-    matters = template.level >= WARNING or template.variant or template.protected
-    return repeats and not (matters or alarm_words(template.text))
+    return repeats and not _matters(template)
+
+
+def _matters(template: Template) -> bool:
+    return bool(
+        template.level >= WARNING or template.variant or template.protected or alarm_words(template.text)
+    )
+
+
+def _would_drop(pattern: str, caller: str | None, templates: list[Template]) -> bool:
+    """A rule holds at every level, and for all that open alike."""
+    search = re.compile(pattern).search
+    return any((caller or "") in (t.site.caller or "") and search(t.text) for t in templates)
 
 
 def _pattern(text: str) -> str | None:
