@@ -27,8 +27,11 @@ class Browser:
         self._session = self.call("Target.attachToTarget", targetId=target, flatten=True)
         for domain in ("Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
+        self.resize()
+
+    def resize(self, width=1400):
         self.call(
-            "Emulation.setDeviceMetricsOverride", width=1400, height=900, deviceScaleFactor=1, mobile=False
+            "Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False
         )
 
     def call(self, method, **parameters):

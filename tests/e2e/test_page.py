@@ -69,3 +69,15 @@ def test_a_report_works_from_a_file_alone(browser, tmp_path):
     browser.type("#search", "web/")
     until(lambda: NAME not in browser.text("#waiting"))
     assert_all_is_text(browser, tmp_path.as_uri())
+
+
+def test_on_a_phone_a_reason_is_on_the_screen(browser, tmp_path):
+    schedlog("report", "--html", tmp_path / "report.html", stdin="\n".join(LINES).encode())
+    browser.resize(390)
+    try:
+        browser.open((tmp_path / "report.html").as_uri())
+        browser.shows("Insufficient cpu", "#waiting")
+        right = browser.value("document.querySelector('#waiting td.wide').getBoundingClientRect().right")
+        assert 300 < right <= browser.value("document.documentElement.scrollWidth") == 390
+    finally:
+        browser.resize()

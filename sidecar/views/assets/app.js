@@ -68,7 +68,7 @@ function waitingGroups({ bottlenecks, workloads }, search, manySchedulers) {
       el("h3", group.state, title, el("span", "quiet", ` \u00b7 ${count(total)} waiting`)),
       table(columns, shown),
       total > FIRST_ROWS && el("p", "quiet", button("link", opened ? "Show fewer" : "Show more", toggle),
-        total > shown.length && ` \u00b7 ${count(total - shown.length)} are not shown${opened ? "; search to find one" : ""}`),
+        total > shown.length && ` \u00b7 ${count(total - shown.length)} not shown${opened ? "; search to find one" : ""}`),
     ];
   }).filter(Boolean);
   return groups.length ? groups : note(search ? "No waiting workload matches." : "No workload is waiting.");

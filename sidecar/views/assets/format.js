@@ -27,7 +27,11 @@ function tabs(names, current, onPick) {
 function table(columns, rows) {
   const cells = rows.map((row) => columns.map((column) => column[2](row)));
   const used = columns.map((_, index) => index).filter((index) => cells.some((row) => row[index]));
-  const line = (tag, values) => el("tr", "", used.map((index) => el(tag, columns[index][1], values[index])));
+  const line = (tag, values) => el("tr", "", used.map((index) => {
+    const cell = el(tag, columns[index][1], values[index] || null);
+    cell.dataset.heading = columns[index][0];
+    return cell;
+  }));
   const head = el("thead", "", line("th", columns.map((column) => column[0])));
   return el("div", "scroll", el("table", "", head, el("tbody", "", cells.map((row) => line("td", row)))));
 }
