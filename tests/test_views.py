@@ -217,6 +217,7 @@ def test_history_follows_a_shortage_and_stays_bounded():
 
 def test_recent_leaves_out_a_node_a_namespace_or_a_key_of_the_same_name():
     ours = ['"Tried" pod="ml/web"', '"Reconcile" namespace="ml" name="web"', "Remove Task <web> on node <a>"]
+    ours.append("job web/ml actual: map[worker:1]")
     others = ['"Tried" pod="web/api"', '"Tried" pod="a/b" node="web"', "Jobs in Queue <web>", '"Up" web=3']
     core = Core().run(*map(klog, ours + others))
     assert [row["message"] for row in view(recent, core, workload="ml/web")["records"]] == ours

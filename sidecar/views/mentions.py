@@ -16,6 +16,7 @@ from sidecar.views.query import Query
 MOST_MATCHES = 1000  # Looked at in one record.
 _NAMESPACE_FIELD = re.compile(r'[Nn]amespace"?[=:] ?"?([\w-]+)')
 _QUALIFIER = re.compile(r"(?<![\w-])([\w-]+)/$")
+_SUFFIX = re.compile(r"/([\w-]+)")
 _ANOTHER_KIND = re.compile(r'(?:node|queue|namespace|partition|user)(?:name)?(?:="?| <|":")$', re.IGNORECASE)
 
 
@@ -75,6 +76,8 @@ def _workload(pipeline: Pipeline, workload: str, namespace: str | None) -> Menti
                 ours = not _ANOTHER_KIND.search(before)
             elif qualifier := _QUALIFIER.search(before):
                 ours = qualifier[1] == namespace
+            elif _after(message, found) == namespace:  # Volcano also writes NAME/NAMESPACE.
+                ours = True
             else:
                 other = _ANOTHER_KIND.search(before) or message.startswith(("/", "="), found.end())
                 ours = not other and (not fields or namespace in fields)
@@ -83,6 +86,11 @@ def _workload(pipeline: Pipeline, workload: str, namespace: str | None) -> Menti
         return False
 
     return Mention(pattern, confirm)
+
+
+def _after(message: str, found: re.Match[str]) -> str | None:
+    suffix = _SUFFIX.match(message, found.end())
+    return suffix[1] if suffix else None
 
 
 def _adapters(pipeline: Pipeline) -> Iterator[Adapter]:
