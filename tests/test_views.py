@@ -11,6 +11,7 @@ from sidecar.views.order import order
 from sidecar.views.query import Query, at_once
 from sidecar.views.recent import recent
 from sidecar.views.state import state
+from sidecar.views.suggestions import suggestions
 from sidecar.views.waiting import SLICE, waiting
 from tests.helpers import ROOT, Core, bound, fixture, klog, no_fit
 from tests.test_wrappings import cri
@@ -212,3 +213,78 @@ def test_history_follows_a_shortage_and_stays_bounded():
         1,
     )
     assert [(w["workload"], w["waited_seconds"]) for w in found["ended"]["workloads"]] == [("a/b", 3000)]
+
+
+def test_recent_leaves_out_a_node_a_namespace_or_a_key_of_the_same_name():
+    ours = ['"Tried" pod="ml/web"', '"Reconcile" namespace="ml" name="web"', "Remove Task <web> on node <a>"]
+    ours.append("job web/ml actual: map[worker:1]")
+    others = ['"Tried" pod="web/api"', '"Tried" pod="a/b" node="web"', "Jobs in Queue <web>", '"Up" web=3']
+    core = Core().run(*map(klog, ours + others))
+    assert [row["message"] for row in view(recent, core, workload="ml/web")["records"]] == ours
+
+
+def test_recent_leaves_out_a_volcano_pod_whose_namespace_only_ends_alike():
+    core = Core().feed(fixture("volcano/1.8.0-v3"), klog("Task <my-etl/wide-worker-0>"), klog("x")).wait(3)
+    assert view(recent, core, workload="etl/wide", search="<etl/wide-worker-0>")["records"]
+    assert view(recent, core, workload="etl/wide", search="my-etl")["records"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "workload"),
+    [
+        ("yunikorn/yunikorn-core-debug", "frag:00000005-7c1e-4b52-9d3a-5f6e8a90b1c2"),
+        ("slurm/limits", "1"),
+        ("volcano/1.8.0-v3", "etl/wide"),
+    ],
+)
+def test_recent_finds_the_same_after_the_source_has_ended(name, workload):
+    core = Core().feed(fixture(name)).wait(3)
+    before = view(recent, core, workload=workload)["records"]
+    assert before and view(recent, core.finish(), workload=workload)["records"] == before
+
+
+def test_recent_searches_a_json_record_as_it_is_shown():
+    core = Core().run(fixture("kube-scheduler/v4-json"))
+    found = view(recent, core, search='pod="Default/redis-0"')["records"]
+    assert found and found == view(recent, core, workload="default/redis-0")["records"]
+
+
+def test_recent_yields_within_one_large_batch():
+    core = Core().run(*[klog('"Tried" pod="web/a"')] * 3000)
+    assert len(list(recent(core.pipeline, Query(workload="ml/a")))) >= 10
+
+
+def test_placements_are_not_passed_off_as_attempts():
+    lines = [
+        f"[2026-12-25T10:00:00.012] sched: Allocate JobId={job} NodeList=n1 #CPUs=1 Partition=batch"
+        for job in (7, 3)
+    ]
+    (found,) = view(order, Core().run(*lines), basis="all")["orders"]
+    assert (found["basis"], names(found["workloads"])) == ("placement", ["7", "3"])
+    assert "attempt" not in found["bases"]
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [("kueue/kueue-main-level2", "only the head"), ("spark/text-master", "running applications too")],
+)
+def test_a_cycle_says_how_it_differs_from_the_queue(name, limit):
+    assert limit in view(order, Core().run(fixture(name)))["orders"][0]["meaning"]
+
+
+@pytest.mark.parametrize(("place", "days"), [(0, 5), (50, 5), (0, -100), (50, -100)])
+def test_one_wild_stamp_does_not_flatten_the_history(place, days):
+    lines = [no_fit("a/b", at=n) for n in range(100)]
+    lines.insert(place, klog("wild", days * 86_400))
+    times = view(state, Core().run(*lines))["history"]["times"]
+    assert times == sorted(times) and 95 <= times[-1] - times[0] <= 100 and len(set(times)) > 90
+
+
+@pytest.mark.parametrize(("level", "ending"), [("W", "is slow"), ("I", "has failed")])
+def test_no_rule_is_suggested_that_would_also_drop_an_alarm(level, ending):
+    noise = [klog(f"Synced the volume vol-{n}", n) for n in range(9)]
+    noise += [klog(f"Polled the endpoint ep-{n}", n) for n in range(9)]
+    assert len(suggestions(Core().run(*noise).pipeline)) == 2
+    alarm = klog(f"Synced the volume vol-1 but its disk {ending}", 9, level)
+    (rule,) = suggestions(Core().run(*noise, alarm).pipeline)
+    assert "Polled" in rule["match"]

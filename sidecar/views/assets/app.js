@@ -29,8 +29,9 @@ function lack({ state, resource, cause }) {
   return `${cause === "quota" ? "Over quota for" : "Short of"} ${resource === "unknown" ? "an unnamed resource" : resource}`;
 }
 
-function caveats({ catching_up, schedulers, sources = [], sinks = [], noise }) {
+function caveats({ stamped, catching_up, schedulers, sources = [], sinks = [], noise }) {
   return [
+    stamped === false && "No record has a time stamp, so times and ages mean nothing.",
     catching_up && "A backlog is being read, so this is not the present yet.",
     noise.input_records > 0 && !schedulers.length && "No line has pointed to a known scheduler yet. Is its verbosity high enough?",
     ...schedulers.map((s) => !s.shortage_visible && `${s.scheduler} logs too little to reveal shortages. Raise its verbosity.`),
@@ -67,7 +68,7 @@ function waitingGroups({ bottlenecks, workloads }, search, manySchedulers) {
       el("h3", group.state, title, el("span", "quiet", ` \u00b7 ${count(total)} waiting`)),
       table(columns, shown),
       total > FIRST_ROWS && el("p", "quiet", button("link", opened ? "Show fewer" : "Show more", toggle),
-        total > shown.length && ` \u00b7 ${count(total - shown.length)} are not shown${opened ? "; search to find one" : ""}`),
+        total > shown.length && ` \u00b7 ${count(total - shown.length)} not shown${opened ? "; search to find one" : ""}`),
     ];
   }).filter(Boolean);
   return groups.length ? groups : note(search ? "No waiting workload matches." : "No workload is waiting.");
@@ -79,6 +80,7 @@ function orders(entries) {
   return schedulers.map((scheduler) => {
     const own = entries.filter((entry) => entry.scheduler === scheduler);
     const entry = own.find((each) => each.basis === view.bases.get(scheduler)) ?? own[0];
+    const last = entry.workloads.at(-1)?.time;
     const pick = (basis) => { view.bases.set(scheduler, basis); render(); };
     const columns = [["#", "number", (row) => count(row.position)], WORKLOAD, QUEUE, ["Outcome", "short", (row) => tinted(row.outcome)]];
     return [
@@ -86,6 +88,7 @@ function orders(entries) {
         own.length > 1 && el("div", "tabs", tabs(own.map((each) => each.basis), entry.basis, pick))),
       note(entry.meaning),
       entry.workloads.length ? table(columns, entry.workloads) : note("Nothing was tried."),
+      entry.workloads.length > 0 && note(`${count(entry.workloads.length)} of ${count(entry.total)}${last ? `, the last at ${clock(last)} UTC` : ""}.`),
     ];
   });
 }
