@@ -131,7 +131,8 @@ def volcano() -> Iterator[Line]:
                 ("allocate.go:180", f"There are <500> nodes for Job <{job}>"),
             ]
             for node in rng.sample(range(500), 500):
-                where = f"task <{job}-worker-0> on node <node-{node:03}>: task {job}-worker-0 on node node-{node:03}"
+                pod, name = f"{job}-worker-0", f"node-{node:03}"
+                where = f"task <{pod}> on node <{name}>: task {pod} on node {name}"
                 why = f"fit failed: Insufficient {lacking if node % 5 else 'cpu'}"
                 lines.append(("predicate_helper.go:74", f"Predicates failed for {where} {why}"))
             lines.append(("statement.go:352", "Discarding operations ..."))
@@ -156,7 +157,8 @@ def spark() -> Iterator[Line]:
         )
         yield (
             time,
-            f"{header} Finished {name} in {rng.randrange(20, 900)} ms on {host} ({executor}) ({index + 1}/3000)",
+            f"{header} Finished {name} in {rng.randrange(20, 900)} ms on {host} ({executor}) "
+            f"({index + 1}/3000)",
         )
 
 

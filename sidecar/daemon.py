@@ -29,6 +29,7 @@ CHECKPOINT_SECONDS = 1.0
 # A large state is saved less often, so that saving takes no more than this share of the time.
 CHECKPOINT_SHARE = 0.05
 LONGEST_CHECKPOINT_SECONDS = 10.0
+MOST_UNSAVED_BYTES = 8 * 1024 * 1024  # Of output, which a stalled sink would leave in memory.
 
 
 class Daemon(Engine):
@@ -47,6 +48,7 @@ class Daemon(Engine):
         self._failed = False
         self._next_tick: asyncio.TimerHandle | None = None
         self._checkpoint_at = 0.0
+        self._saved_bytes = 0
         self._idle = True
         epoch = time.time() - time.monotonic()  # The time of day, but one that never steps.
         super().__init__(config, lambda: epoch + time.monotonic(), self.diagnostics.warn)
@@ -60,6 +62,8 @@ class Daemon(Engine):
 
     def feed(self, reader: Reader, data: bytes) -> None:
         super().feed(reader, data)
+        if self.keeper and self.stats.output_bytes - self._saved_bytes > MOST_UNSAVED_BYTES:
+            self._save()
         if self._idle:
             self._schedule_tick()
 
@@ -174,11 +178,15 @@ class Daemon(Engine):
     def _on_tick(self) -> None:
         self._schedule_tick()
         self.tick()
-        if (start := time.monotonic()) >= self._checkpoint_at:
-            self.checkpoint()
-            spacing = min((time.monotonic() - start) / CHECKPOINT_SHARE, LONGEST_CHECKPOINT_SECONDS)
-            self._checkpoint_at = start + max(CHECKPOINT_SECONDS, spacing)
+        if time.monotonic() >= self._checkpoint_at:
+            self._save()
         self._systemd.feed_watchdog()
+
+    def _save(self) -> None:
+        start, self._saved_bytes = time.monotonic(), self.stats.output_bytes
+        self.checkpoint()
+        spacing = min((time.monotonic() - start) / CHECKPOINT_SHARE, LONGEST_CHECKPOINT_SECONDS)
+        self._checkpoint_at = start + max(CHECKPOINT_SECONDS, spacing)
 
     async def _deliver_the_rest(self) -> None:
         self.finish()

@@ -14,7 +14,10 @@ from sidecar.systemd import Notifier
 from tests.helpers import ROOT, fixture, schedlog, until
 
 SYSTEMD = ROOT / "deploy/systemd"
-CONFIGS = [ROOT / "config.example.toml", *sorted((ROOT / "deploy").rglob("*.toml"))]
+CONFIGS = [
+    ROOT / "config.example.toml",
+    *sorted({*ROOT.glob("deploy/**/*.toml")} - {*ROOT.glob("deploy/alerts/*")}),
+]
 WATCHDOG = {"WATCHDOG_USEC": "300000"}
 SEVERAL_FEEDS = 1.5  # Seconds.
 

@@ -389,3 +389,27 @@ def test_a_file_that_appears_and_is_rotated_before_we_see_it_is_read_whole(tmp_p
     append(log, "three")
     assert rig.catch_up().messages() == ["one", "two", "three"]
     assert rig.messages("summary") == []
+
+
+def test_a_leader_whose_log_was_removed_leads_no_more(tmp_path, log):
+    append(log, klog("successfully acquired lease kube-system/kube-scheduler"))
+    rig = Rig(tmp_path, "*.log").catch_up()
+    assert rig.metrics("scheduler_active") == 1
+    log.unlink()
+    assert rig.catch_up().wait(100).catch_up().catch_up().metrics("scheduler_active") == 0
+
+
+def test_files_that_wait_for_a_sink_count_as_catching_up(tmp_path, log):
+    append(log, "one")
+    rig = Rig(tmp_path, "app.log").catch_up()
+    append(log, "two")
+    rig.follower.hold()
+    assert rig.wait(10).metrics("catching_up") == 1
+    assert rig.catch_up().metrics("catching_up") == 0
+
+
+@pytest.mark.parametrize(
+    ("pattern", "hopeful"), [("app_*/*/stderr", True), ("app.log", False), ("no/*.log", False)]
+)
+def test_only_wildcards_in_a_real_directory_may_match_nothing(tmp_path, pattern, hopeful):
+    assert Rig(tmp_path, pattern).follower.may_find_files == hopeful

@@ -457,7 +457,7 @@ groups:
               instant: true
               range: false
               expr: |-
-                max by (cluster, scheduler) (schedlog_scheduler_active{job="schedlog"}) == 0
+                max by (cluster, scheduler) (schedlog_scheduler_active{job="schedlog",scheduler!="spark"}) == 0
           - refId: "B"
             datasourceUid: "__expr__"
             relativeTimeRange:

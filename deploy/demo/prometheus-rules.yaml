@@ -237,7 +237,7 @@ groups:
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogschedulersilent"
       - alert: "SchedlogNoLeader"
         expr: |-
-          max by (cluster, scheduler) (schedlog_scheduler_active{job="schedlog"}) == 0
+          max by (cluster, scheduler) (schedlog_scheduler_active{job="schedlog",scheduler!="spark"}) == 0
         for: "5m"
         labels:
           severity: "critical"

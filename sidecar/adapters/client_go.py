@@ -30,10 +30,6 @@ class ClientGo(Adapter):
             r"Forcing resync",
             r"successfully renewed lease",
             r"Successfully renewed lease",
-            r"lock is held by",
-            r"Lock is held by",
-            r"failed to acquire lease",
-            r"Failed to acquire lease",
         ),
         rule(r'\S+ "[^"]*" satisfied by', chatter=True, caller=r"pathrecorder\.go"),
     )
@@ -46,6 +42,10 @@ class ClientGo(Adapter):
     @on(r"Attempting to acquire leader lease", keep=True)
     @on(r"failed to renew lease", keep=True)
     @on(r"Failed to renew lease", keep=True)
+    @on(r"lock is held by", chatter=True)
+    @on(r"Lock is held by", chatter=True)
+    @on(r"failed to acquire lease", chatter=True)
+    @on(r"Failed to acquire lease", chatter=True)
     def standby(self, record: Record, match: Match[str]) -> None:
         self._lease(record, held=False)
 

@@ -171,7 +171,7 @@ class KubeScheduler(Adapter):
             return
         if not self.origin.active:
             # A standby sees no binds, so it cannot tell which this was. The leader's log can.
-            if pod in self.tracker.queued:
+            if (waiter := self.tracker.find(pod)) and (waiter.reason is None or waiter.origin is self.origin):
                 self.tracker.remove(pod)
             return
         fate = self._fates.pop(pod, None)

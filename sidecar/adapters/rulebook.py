@@ -1,6 +1,7 @@
 """Picks, once per site, the rules that its records can match."""
 
 import re
+from functools import lru_cache
 
 from sidecar.adapters import all_adapters
 from sidecar.adapters.base import Adapter, Rule
@@ -42,6 +43,11 @@ class Step:
         self.seen_at: float | None = None
 
 
+@lru_cache(maxsize=4096)
+def _calls(pattern: str, caller: str) -> bool:
+    return re.search(pattern, caller) is not None
+
+
 class Rulebook:
     def __init__(self, config: Config) -> None:
         only = config.schedulers
@@ -55,7 +61,7 @@ class Rulebook:
             # A prefix can outrun the lead only through a character that ends a lead.
             if not (lead.startswith(rule.prefix) or rule.lead == lead):
                 continue
-            if rule.caller and not re.search(rule.caller, site.caller or ""):
+            if rule.caller and not _calls(rule.caller, site.caller or ""):
                 continue
             if site.structured or (rule.is_literal and len(lead) >= len(rule.prefix)):
                 if match := rule.compiled.match(lead):

@@ -292,7 +292,7 @@ class Slurm(Adapter):
         self._show_detail()
 
     def spellings(self, workload: str) -> list[str]:
-        job = rf"{escape(workload)}(?![\d.])"
+        job = rf"{escape(workload)}(?!\d|\.\d)"
         return [f"JobId={job}", f"JobID={job}", f"ob {job}"]
 
     def flush(self) -> None:

@@ -10,6 +10,8 @@ from sidecar.core.events import CAPACITY, GONE, MOST_NAME_CHARS, QUOTA, SCHEDULE
 from sidecar.core.record import Record
 
 _NAME = r"[^\s<>]{1,512}+"
+# For the hot path: a class that leaves out one character is many times quicker than any other.
+_BRACKETED, _WORD = r"[^>]{1,512}+", r"[^ ]{1,512}+"
 _FIGURES = r"<([^<>]{0,8192}+)>"
 _TEXT = r"(.{0,1024})"
 _NODE_REASON = rf"({HIDDEN}(?= for task <)|.{{0,1024}})"
@@ -121,11 +123,11 @@ class Volcano(Adapter):
     # The lines of an attempt.
 
     @on(
-        rf"Predicates failed for task <({_NAME})> on node <({_NAME})>: "
-        rf"(?:task \S++ on node \S++ fit failed: ?)?{_NODE_REASON}",
+        rf"Predicates failed for task <({_BRACKETED})> on node <({_BRACKETED})>: "
+        rf"(?:task {_WORD} on node {_WORD} fit failed: ?|){_NODE_REASON}",
         chatter=True,
     )
-    @on(rf"Predicates failed: task ({_NAME}) on node ({_NAME}) fit failed: ?{_NODE_REASON}", chatter=True)
+    @on(rf"Predicates failed: task ({_WORD}) on node ({_WORD}) fit failed: ?{_NODE_REASON}", chatter=True)
     def node_failed(self, record: Record, match: Match[str]) -> None:
         """The hot path: nodes times waiting jobs, each second."""
         pod, node, text = match.groups()
@@ -355,8 +357,8 @@ class Volcano(Adapter):
 
     def spellings(self, workload: str) -> list[str]:
         """Its pods, and its pod group."""
-        stem = re.escape(job_stem(workload))
-        return [rf"{stem}(?:-[a-z]++-\d++|-[0-9a-f-]{{36}})?(?![\w-])"] if self.tracker.find(workload) else []
+        stem = re.escape(job_stem(workload).rpartition("/")[2])
+        return [rf"{stem}(?<![\w.-]{stem})(?:-[a-z]++-\d++|-[0-9a-f-]{{36}})?(?![\w-])"]
 
     def flush(self) -> None:
         """The block stays open: if this was only a pause, its commit is still to come."""

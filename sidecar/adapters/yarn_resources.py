@@ -9,7 +9,7 @@ Amounts = Mapping[str, float]
 
 MIB = 1024 * 1024
 MEMORY = "memory"
-RESOURCES = r"<memory:[^<>]{1,2000}+>"  # A pattern for one value.
+RESOURCES = r"<memory:[^>]{1,2000}+>"  # A pattern for one value.
 NO_NODES = shortage(CAPACITY, ["nodes"], note="the cluster has no resources")
 
 _NAMES = {"memory-mb": MEMORY, "vCores": "cpu", "vcores": "cpu", "yarn.io/gpu": GPU}

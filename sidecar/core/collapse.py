@@ -23,14 +23,27 @@ from sidecar.core.summary import MOST_SAMPLES, Tally, sample_values, summarise
 from sidecar.core.templates import MOST_TEMPLATE_CHARS, Run, Template, Templates
 from sidecar.core.text import shorten
 
+_SAMPLED = 2 * MOST_SAMPLES
+
 
 class Window:
-    __slots__ = ("closes_at", "collapsed", "distinct", "forwarded", "muted", "repeats", "samples", "template")
+    __slots__ = (
+        "closes_at",
+        "collapsed",
+        "distinct",
+        "forwarded",
+        "muted",
+        "only_counts",
+        "repeats",
+        "samples",
+        "template",
+    )
 
     def __init__(self, template: Template, closes_at: float, muted: bool) -> None:
         self.template = template
         self.closes_at = closes_at
         self.muted = muted
+        self.only_counts = False  # It is muted, and known to mute the next too.
         self.distinct: list[int] = []  # Hashes of the first `burst` + 1 distinct bodies.
         self.forwarded = 0  # How many of those were forwarded.
         self.repeats: dict[int, tuple[str, Tally]] = {}
@@ -54,32 +67,25 @@ class Collapser:
     def offer(self, record: Record) -> int:
         """Returns its outcome."""
         policy = record.policy
-        if record.level == FATAL or policy is ALWAYS or policy is KEEP:
+        if policy is COLLAPSE and record.level != FATAL:
+            template = self.templates.find(record)
+        elif record.level == FATAL or policy is ALWAYS or policy is KEEP:
             return self._forward(record)
-        template = self.templates.find(record) if policy is COLLAPSE else self.template_of(record)
+        else:
+            template = self.template_of(record)
+        size = len(record.text)
         template.records += 1
-        template.bytes += len(record.text) + 1
+        template.bytes += size + 1
         window = template.window or self._open(template, policy is ONCE and _said(record, template))
-        distinct = window.distinct
-        if not window.muted or len(distinct) <= self._burst:
-            digest = hash(record.body)
-            if digest in distinct:
-                if distinct.index(digest) < window.forwarded:
-                    self._count_repeat(window, digest, record)
-                    return DEDUPLICATED
-            elif len(distinct) <= self._burst:
-                distinct.append(digest)
-                if not window.muted and len(distinct) <= (1 if policy is ONCE else self._burst):
-                    window.forwarded += 1
-                    template.forwarded += 1
-                    return self._forward(record)
+        if not window.only_counts and (outcome := self._weigh(record, window)) != COLLAPSED:
+            return outcome
         self._stats.collapsed += 1
         tally = window.collapsed
         if tally is None:
             tally = window.collapsed = Tally(record)
         tally.count += 1
-        tally.last = record if len(record.text) <= 1024 else record.slim()
-        if tally.count <= 2 * MOST_SAMPLES and len(window.samples) < MOST_SAMPLES:
+        tally.last = record if size <= 1024 else record.slim()
+        if tally.count <= _SAMPLED and len(window.samples) < MOST_SAMPLES:
             sample = record.message[:MOST_TEMPLATE_CHARS]
             if sample not in window.samples:
                 window.samples.append(sample)
@@ -98,6 +104,22 @@ class Collapser:
         windows = self.windows
         while windows and windows[0].closes_at <= elapsed:
             self._close(windows.popleft())
+
+    def _weigh(self, record: Record, window: Window) -> int:
+        """Forwards the record or counts it as a repeat, if it is either."""
+        distinct, digest = window.distinct, hash(record.body)
+        if digest in distinct:
+            if distinct.index(digest) < window.forwarded:
+                self._count_repeat(window, digest, record)
+                return DEDUPLICATED
+        elif len(distinct) <= self._burst:
+            distinct.append(digest)
+            window.only_counts = window.muted and len(distinct) > self._burst
+            if not window.muted and len(distinct) <= (1 if record.policy is ONCE else self._burst):
+                window.forwarded += 1
+                window.template.forwarded += 1
+                return self._forward(record)
+        return COLLAPSED
 
     def _forward(self, record: Record) -> int:
         self._stats.forwarded += 1

@@ -15,6 +15,7 @@ _NAMING_KEYS = (
     "pod|node|job|task|name|namespace|workload|object|preemptor|victim|app|appID|applicationID|user"
 )
 _CAUTIOUS = re.compile(_IDENTIFIER, re.ASCII)
+_DIGIT_OR_SLASH = re.compile("[0-9/]")
 _NAMED = re.compile(rf' ({_NAMING_KEYS})="[^"\s]{{0,512}}+"')
 _BOLD = re.compile(
     r"""(?<==)"(?:[^"\\]++|\\.)*+"?|(?<!\w)'[^'\s]{1,256}+'|<[^<>\n]{1,512}+>|map\[[^\[\]]*+\]|"""
@@ -25,7 +26,7 @@ _FIELD_VALUE = re.compile(r'=(?:<\n(?:\t.*+\n)*+ >|(?:"(?:[^"\\]++|\\.)*+"?|[^\s
 
 _EXCEPTION = re.compile(r"(?<![\w$])[A-Z][\w$]*+(?:(?<=\wException)|(?<=\wError))", re.ASCII)
 _LACKING = re.compile(r"(?:[Ii]nsufficient(?: unused)?(?: quota(?: in cohort)? for)?|Too many) ([\w./-]*\w)")
-_SHORT = re.compile(r"(?i)not enough|lack|exceed|short|out of|exhaust|unavailable|ufficient|quota")
+_SHORT = ("not enough", "lack", "exceed", "short", "out of", "exhaust", "unavailable", "ufficient", "quota")
 _RESOURCE = re.compile(
     r"(?i)(?<![\w./-])(?:cpus?|v?cores?|mem(?:ory)?|gpus?|disk|ephemeral-storage|hugepages-\w++"
     r"|[a-z0-9-]++(?:\.[a-z0-9-]++)++/[\w-]++)(?!\w)"
@@ -37,7 +38,9 @@ _ALARM = re.compile(
 
 def mask_identifiers(message: str) -> str:
     """For warnings and errors: names and numbers go, and every word stays."""
-    return _CAUTIOUS.sub(WILDCARD, _NAMED.sub(rf" \1={WILDCARD}", message))
+    if '="' in message:
+        message = _NAMED.sub(rf" \1={WILDCARD}", message)
+    return _CAUTIOUS.sub(WILDCARD, message) if _DIGIT_OR_SLASH.search(message) else message
 
 
 def mask_values(message: str) -> str:
@@ -61,7 +64,8 @@ def distinguishing(message: str) -> tuple[str, ...]:
 
 def short_resources(message: str) -> tuple[str, ...]:
     """The resources named in free text that speaks of a lack."""
-    return tuple(sorted(set(_RESOURCE.findall(message)))[:32]) if _SHORT.search(message) else ()
+    lacks = any(map(message.lower().__contains__, _SHORT))
+    return tuple(sorted(set(_RESOURCE.findall(message)))[:32]) if lacks else ()
 
 
 def alarm_words(message: str) -> tuple[str, ...]:

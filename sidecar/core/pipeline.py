@@ -46,6 +46,7 @@ class Pipeline:
         self.history: History | None = None
         self.latest_clock: SourceClock | None = None  # Of the source that was last read.
         self.unnamed_seconds = UNNAMED_SECONDS
+        self._finished = False
         self._sites = 0
         self.outputs: list[Output] = []
         self.events: list[Event] = []
@@ -113,6 +114,7 @@ class Pipeline:
 
     def finish(self) -> None:
         """Writes all open counts. Close the readers first."""
+        self._finished = True
         self.collapser.close_due(float("inf"))
         self.notices.close_window()
 
@@ -129,16 +131,17 @@ class Pipeline:
         return Ages(self.origins(), self.timeline.wall)
 
     def catching_up(self) -> bool:
-        return any(stream.origin.clock.catching_up(self.timeline.wall) for stream in self.streams)
+        racing = any(stream.origin.clock.catching_up(self.timeline.wall) for stream in self.streams)
+        return racing or any(reader.held_up for reader in self.unsettled)
 
     def schedulers_seen(self) -> list[tuple[str, bool, bool]]:
         """Each with whether it is active, and whether its shortages are visible."""
         seen, origins = [], self.origins()
         for name in self.trackers:
             if own := [origin for origin in origins if origin.scheduler == name]:
-                # Of sources that have ended, such as the files of `filter`, the last one speaks.
                 current = [origin for origin in own if not origin.clock.closed] or own[-1:]
-                leaders = [origin for origin in current if origin.active]
+                # A source that has gone leads no more, unless all input has ended, as in `filter`.
+                leaders = [o for o in current if o.active and (self._finished or not o.clock.closed)]
                 seen.append((name, bool(leaders), any(origin.visible for origin in leaders or current)))
         return seen
 

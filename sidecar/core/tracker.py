@@ -19,7 +19,7 @@ from sidecar.core.history import History
 from sidecar.core.notices import Notices
 from sidecar.core.order import Order
 from sidecar.core.record import Record
-from sidecar.core.series import SeriesTables
+from sidecar.core.series import SeriesTables, ShortageSeries
 from sidecar.core.stats import Stats
 from sidecar.core.table import Table
 from sidecar.core.waiter import Waiter
@@ -51,6 +51,7 @@ class Unnamed:
     queue: str | None
     reason: Reason
     clock: SourceClock
+    shortages: list[ShortageSeries]
     first: float
     last: float = 0.0
     count: int = 0
@@ -63,7 +64,7 @@ class Tracker:
         # Each in order of last mention.
         self.failed: OrderedDict[str, Waiter] = OrderedDict()
         self.queued: OrderedDict[str, Waiter] = OrderedDict()
-        self.unnamed = Table(MOST_UNNAMED, None)
+        self.unnamed: OrderedDict[tuple[object, ...], Unnamed] = OrderedDict()
         self.order = Order()
         self.memory: dict[str, Table] = {}  # What its adapters know in common.
         self.life = 0.0  # Seconds for which the scheduler was seen at work.
@@ -129,17 +130,17 @@ class Tracker:
         """
         shared = self._shared
         workload, queue = workload and workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
-        if workload is None or final or not waits:
+        if workload is None and not final:
+            shortages = self._note_unnamed(record, reason, queue).shortages
+            shared.notices.untracked(record, self.scheduler, None, queue, reason, False)
+        elif workload is None or final or not waits:
             waiter = (self.remove if final else self.find)(workload) if workload else None
             queue = queue or (waiter.queue if waiter else None)
-            labels = (self.scheduler, namespace_of(workload) or "", queue or "")
-            shortages = [shared.series.shortage((*labels, r, reason.cause or "")) for r in reason.resources]
+            shortages = self._series(workload, queue, reason)
             if final:
                 already = waiter.reason.resources if waiter and waiter.reason else ()
                 for resource, series in zip(reason.resources, shortages, strict=True):
                     series.started += resource not in already
-            elif workload is None:
-                self._note_unnamed(record, reason, queue)
             shared.notices.untracked(record, self.scheduler, workload, queue, reason, final)
         else:
             waiter = self._wait(record, workload, reason, queue)
@@ -263,10 +264,21 @@ class Tracker:
     def _admit(self, record: Record, workload: str) -> Waiter:
         return Waiter(self.scheduler, workload, record.site.origin, self._now(record), self._take_room())
 
-    def _note_unnamed(self, record: Record, reason: Reason, queue: str | None) -> None:
-        key, now, clock = f"{queue}\n{reason.signature}", self._now(record), record.site.origin.clock
-        entry = self.unnamed[key] = self.unnamed.pop(key, None) or Unnamed(queue, reason, clock, now)
+    def _series(self, workload: str | None, queue: str | None, reason: Reason) -> list[ShortageSeries]:
+        labels = (self.scheduler, namespace_of(workload) or "", queue or "")
+        return [self._shared.series.shortage((*labels, r, reason.cause or "")) for r in reason.resources]
+
+    def _note_unnamed(self, record: Record, reason: Reason, queue: str | None) -> Unnamed:
+        key, clock = (queue, reason.signature, reason.resources), record.site.origin.clock
+        now = self._now(record) if clock.doubted or not record.second else record.second
+        if entry := self.unnamed.get(key):
+            self.unnamed.move_to_end(key)
+        else:
+            entry = self.unnamed[key] = Unnamed(queue, reason, clock, self._series(None, queue, reason), now)
+            if len(self.unnamed) > MOST_UNNAMED:
+                self.unnamed.popitem(last=False)
         entry.reason, entry.clock, entry.last, entry.count = reason, clock, now, entry.count + 1
+        return entry
 
     def _take_room(self) -> int:
         """Returns the new waiter's number."""

@@ -45,7 +45,7 @@ class Unwrapper:
         return runs
 
     def simple_wrapping(self, channel: Channel) -> str | None:
-        """A pattern for what stands before this channel's whole lines, if nothing more need be done to them."""
+        """A pattern for what stands before this channel's whole lines, if that is all there is to remove."""
         if self.wrappings.indent or channel in self.split or channel.pod or channel.program:
             return None
         return f"({RFC3339}) {channel.stream} F " if channel.stream else "()"

@@ -11,7 +11,7 @@ from sidecar.core.text import rfc3339
 from sidecar.dialects import PLAIN, identify
 
 MOST_PROGRAMS = 1000
-RFC3339 = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9}+)?+(?:Z|[+-]\d\d:?\d\d)"
+RFC3339 = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.[0-9]{1,9}+|)(?:Z|[+-]\d\d:?\d\d)"
 _SHORT = rf"(?:{'|'.join(MONTHS)}) [ \d]\d \d\d:\d\d:\d\d"
 _SYSLOG_STAMP = (
     rf"(?:<\d{{1,3}}>)?(?:(?P<zoned>{RFC3339})|(?P<short>{_SHORT}(?:\.\d{{1,6}})?)"

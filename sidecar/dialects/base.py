@@ -119,9 +119,7 @@ def _block_pattern(head: str, wrapping: str) -> re.Pattern[str]:
 
 
 def as_text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
     if isinstance(value, dict) and "name" in value:
         namespace = value.get("namespace")
         return f"{namespace}/{value['name']}" if namespace else str(value["name"])
-    return str(value)
+    return None if value is None else str(value)

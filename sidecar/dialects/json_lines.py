@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from sidecar.dialects.base import Dialect, Head, Header, as_text, lead_of
+from sidecar.dialects.base import Dialect, Head, Header, Row, as_text, lead_of
 
 if TYPE_CHECKING:
     from sidecar.core.record import Record
@@ -35,6 +35,7 @@ read_envelope = msgspec.json.Decoder(Envelope).decode
 
 
 def _opening(message: str) -> str | tuple[str]:
+    """A message that is all lead is its own key. The lead of another is set apart, in a tuple."""
     if (lead := lead_of(message)) != message:
         return (lead,)
     if len(_ALL_LEAD) >= MOST_MESSAGES:
@@ -97,20 +98,27 @@ class JsonDialect(Dialect):
         return lead == envelope.msg
 
     def scan(self, lines: list[str]) -> list[Head | None]:
-        heads: list[Head | None] = []
-        for line in lines:
-            try:
-                e = read_envelope(line)
-            except (ValueError, RecursionError):
-                heads.append(None)
-                continue
-            if line[0] != "{" or (stamp := self.stamp(e)) is None:
-                heads.append(None)
-            else:
-                # A message that is all lead is its own key. Another's key is its lead, set apart in a tuple.
-                opening = e.msg if e.msg in _ALL_LEAD else _opening(e.msg)
-                heads.append((stamp, (e.level, e.v, e.caller, e.logger, opening)))
-        return heads
+        rows = (self._rows([("", line)]) if line[:1] == "{" else None for line in lines)
+        return [row[0][2:] if row else None for row in rows]
+
+    def scan_block(self, block: str, wrapping: str) -> list[Row]:
+        return self._rows(re.findall(rf"\n{wrapping}(\{{.*+)", block, re.ASCII))
+
+    def _rows(self, lines: list[tuple[str, str]]) -> list[Row]:
+        stamp_of, whole = self.stamp, _ALL_LEAD
+        try:
+            return [
+                (
+                    stamp,
+                    text,
+                    own,
+                    (e.level, e.v, e.caller, e.logger, e.msg if e.msg in whole else _opening(e.msg)),
+                )
+                for stamp, text in lines
+                if (own := stamp_of(e := read_envelope(text)))
+            ]
+        except (ValueError, RecursionError):
+            return []
 
     def describe(self, text: str) -> Header:
         envelope = read_envelope(text)

@@ -14,12 +14,13 @@ from sidecar.dialects.base import LEAD, Header, PatternDialect, iso_fraction, le
 
 LEVEL_NAMES = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
 
+# `(?:X|)` is much quicker than `(?:X)?`.
 _STAMP = r"\d\d(?:/\d\d/|\d\d-\d\d-)\d\d[ T]\d\d:\d\d:\d\d"
-_FRACTION = r"(?:[,.]\d{1,9}+)?+"
+_FRACTION = r"(?:[,.]\d{1,9}+|)"
 _LEVEL = "|".join(LEVEL_NAMES)
-_THREAD = r"(?:\[.{0,200}?\] )?"
+_THREAD = r"(?:\[.{0,200}?\] |)"
 _LOGGER = r"[A-Za-z0-9_.$]{1,200}+"  # Quicker than \w.
-_SEPARATOR = r"(?::(?: |$)|:\d++ -(?: |$)|(?: \(.{1,200}?\))?(?::| -)(?: |$))"
+_SEPARATOR = r"(?::(?: |$)|:\d++ -(?: |$)|(?: \(.{1,200}?\)|)(?::| -)(?: |$))"
 _HEADER = re.compile(
     rf"{_STAMP}{_FRACTION} ++(?P<level>{_LEVEL}) ++{_THREAD}(?P<logger>{_LOGGER}){_SEPARATOR}",
     re.ASCII | re.MULTILINE,

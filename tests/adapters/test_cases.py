@@ -38,13 +38,14 @@ def test_no_rule_slows_down_every_klog_line():
 
 
 def only_site(line):
-    (site,) = Core().feed(line, line, line).readers["test"].stream.sites.values()
+    (stream,) = Core().feed(line, line, line).pipeline.streams
+    (site,) = stream.sites["2"].values()
     return site
 
 
 @pytest.mark.parametrize("message", ["3 things happened", "Job 12 went well", "Q"])
 def test_a_short_lead_brings_in_only_rules_that_it_can_open(message):
-    rules = [rule for rule, _ in only_site(f"26/12/25 10:00:00 INFO Other: {message}").rules]
+    rules = [step.rule for step in only_site(f"26/12/25 10:00:00 INFO Other: {message}").steps]
     assert all(rule.prefix.startswith(("\n", ": ", "Job ")) for rule in rules)
 
 

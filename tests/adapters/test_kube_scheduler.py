@@ -123,3 +123,19 @@ def test_verbosity_zero_is_reported_once():
 def test_a_bind_is_remembered_across_rotated_files():
     core = Core().feed(ADD, TRY, BIND, source="old").finish().run(DELETE, bound("a/b"))
     assert [e["kind"] for e in core.events("scheduled", "gone")] == ["scheduled"]
+
+
+def test_a_standby_is_known_by_its_chatter_too():
+    held = klog("lock is held by other_1234 and has not yet expired")
+    core = Core().feed(klog('"Add event for unscheduled pod" pod="a/b"'), held).wait(1)
+    assert (core.metrics("scheduler_active"), core.text) == (0, [])
+
+
+def test_a_former_leader_lets_go_of_its_own_waiters_and_not_of_the_new_leaders():
+    lost = klog("failed to renew lease kube-system/kube-scheduler: context deadline exceeded")
+    core = Core().feed(no_fit("a/old"), no_fit("a/both"), lost, source="old").wait(1)
+    core.feed(no_fit("a/both"), source="new").wait(1)
+    deleted = [klog(f'"Delete event for unscheduled pod" pod="a/{name}"') for name in ("old", "both")]
+    assert list(core.feed(*deleted, source="old").wait(1).pipeline.trackers["kube-scheduler"].failed) == [
+        "a/both"
+    ]

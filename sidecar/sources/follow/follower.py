@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -43,6 +44,12 @@ class Follower:
     def behind(self) -> bool:
         return any(tail.behind for tail in self.tails.values() if tail.path not in self.failing)
 
+    @property
+    def may_find_files(self) -> bool:
+        """Some nodes rightly hold no log yet. A fixed name that is missing is another matter."""
+        roots = (re.match(r"([^*?\[]*/)[^/]*[*?\[]", pattern) for pattern in self._patterns)
+        return any(root and os.access(root[1], os.R_OK | os.X_OK) for root in roots)
+
     def scan(self, wall: float) -> None:
         self._wall = wall
         self._match()
@@ -78,9 +85,8 @@ class Follower:
             with self._guard(tail.path):
                 fed = tail.read(self._update, wall, thorough=thorough)
             if fed:
-                self.tails[tail.path] = self.tails.pop(
-                    tail.path
-                )  # Last next time, should this round be cut short.
+                # Last next time, should this round be cut short.
+                self.tails[tail.path] = self.tails.pop(tail.path)
                 yield
 
     def hold(self) -> None:

@@ -81,7 +81,7 @@ class Follow(Source):
         self.errors = follower.errors + self._pipe_errors
         self.gaps, self.truncations = follower.gaps, follower.truncations
         failing = follower.failing & follower.tails.keys() or self._failing_pipes
-        self.up = bool(follower.tails or self._pipes) and not failing
+        self.up = bool(follower.tails or self._pipes or follower.may_find_files) and not failing
 
     def _watch_pipes(
         self, wanted: dict[str, os.stat_result], intake: Intake, group: asyncio.TaskGroup
