@@ -1,6 +1,7 @@
 """Runs the engine's sources, sinks and servers, and sees them from start to exit."""
 
 import asyncio
+import math
 import signal
 import time
 from collections.abc import Callable, Sequence
@@ -23,13 +24,14 @@ from sidecar.web.api import Api
 from sidecar.web.server import Server, monitoring_routes
 
 BUSY_TICK_SECONDS = 0.04
-IDLE_TICK_SECONDS = 0.25
+IDLE_TICK_SECONDS = 1.0
 METRICS_FILE_SECONDS = 2.0
 CHECKPOINT_SECONDS = 1.0
 # A large state is saved less often, so that saving takes no more than this share of the time.
 CHECKPOINT_SHARE = 0.05
 LONGEST_CHECKPOINT_SECONDS = 10.0
 MOST_UNSAVED_BYTES = 8 * 1024 * 1024  # Of output, which a stalled sink would leave in memory.
+MOST_UNSAVED_WAITS = 5000  # More would make one checkpoint hold up the stream.
 
 
 class Daemon(Engine):
@@ -48,7 +50,7 @@ class Daemon(Engine):
         self._failed = False
         self._next_tick: asyncio.TimerHandle | None = None
         self._checkpoint_at = 0.0
-        self._saved_bytes = 0
+        self._saved_bytes = self._saved_waits = 0
         self._idle = True
         epoch = time.time() - time.monotonic()  # The time of day, but one that never steps.
         super().__init__(config, lambda: epoch + time.monotonic(), self.diagnostics.warn)
@@ -62,7 +64,10 @@ class Daemon(Engine):
 
     def feed(self, reader: Reader, data: bytes) -> None:
         super().feed(reader, data)
-        if self.keeper and self.stats.output_bytes - self._saved_bytes > MOST_UNSAVED_BYTES:
+        if self.keeper and (
+            self.stats.output_bytes - self._saved_bytes > MOST_UNSAVED_BYTES
+            or self.pipeline.admitted - self._saved_waits > MOST_UNSAVED_WAITS
+        ):
             self._save()
         if self._idle:
             self._schedule_tick()
@@ -172,7 +177,10 @@ class Daemon(Engine):
     def _schedule_tick(self) -> None:
         self._cancel_tick()
         self._idle = not self.pipeline.unsettled
-        delay = IDLE_TICK_SECONDS if self._idle else BUSY_TICK_SECONDS
+        delay = min(
+            IDLE_TICK_SECONDS, self.pipeline.seconds_to_next_summary(), self._systemd.period or math.inf
+        )
+        delay = max(delay if self._idle else 0, BUSY_TICK_SECONDS)
         self._next_tick = asyncio.get_running_loop().call_later(delay, self._on_tick)
 
     def _on_tick(self) -> None:
@@ -183,7 +191,8 @@ class Daemon(Engine):
         self._systemd.feed_watchdog()
 
     def _save(self) -> None:
-        start, self._saved_bytes = time.monotonic(), self.stats.output_bytes
+        start = time.monotonic()
+        self._saved_bytes, self._saved_waits = self.stats.output_bytes, self.pipeline.admitted
         self.checkpoint()
         spacing = min((time.monotonic() - start) / CHECKPOINT_SHARE, LONGEST_CHECKPOINT_SECONDS)
         self._checkpoint_at = start + max(CHECKPOINT_SECONDS, spacing)

@@ -12,7 +12,7 @@ class Notifier:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         microseconds = os.environ.get("WATCHDOG_USEC", "")
         ours = os.environ.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
-        self._period = int(microseconds) / 1e6 / 3 if ours and microseconds.isdecimal() else 0
+        self.period = int(microseconds) / 1e6 / 3 if ours and microseconds.isdecimal() else 0
         self._fed_at = float("-inf")
 
     def send(self, message: str) -> None:
@@ -21,6 +21,6 @@ class Notifier:
                 channel.sendto(message.encode(), socket.MSG_DONTWAIT, self._address)
 
     def feed_watchdog(self) -> None:
-        if self._period and time.monotonic() - self._fed_at >= self._period:
+        if self.period and time.monotonic() - self._fed_at >= self.period:
             self._fed_at = time.monotonic()
             self.send("WATCHDOG=1")

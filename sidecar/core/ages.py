@@ -21,4 +21,4 @@ class Ages:
         return round(max(now - max(start, clock.set_at if clock else 0), 0.0), 3)
 
     def oldest(self, series: WaitSeries) -> float:
-        return self.since(min(series.since.values()), series.clock) if series.since else 0
+        return self.since(series.earliest(), series.clock) if series.since else 0

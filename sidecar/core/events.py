@@ -25,6 +25,9 @@ MOST_NAME_CHARS = 512
 MOST_REASON_CHARS = 2048
 MOST_RESOURCES = 32
 _NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
+# Shared, since each of 100,000 waiters may have a reason of its own.
+_NO_AMOUNTS: dict[str, float] = {}
+_NO_COUNTS: dict[str, int] = {}
 
 
 class Reason:
@@ -62,10 +65,17 @@ class Reason:
         self.cause = cause
         self.kind = SHORTAGE if cause else BLOCKED
         self.resources = (names or (UNKNOWN,)) if cause else ()
-        self.variant = tuple(sorted(self.resources))  # For `Record.variant`.
-        self.shortfall = {r: n for r, n in (shortfall or {}).items() if r in names and 0 < n < math.inf}
-        self.nodes = {r: n for r, n in (nodes or {}).items() if r in names}
-        self.bottleneck = max(self.resources, key=lambda r: self.nodes.get(r, 0), default=None)
+        several = len(self.resources) > 1
+        self.variant = tuple(sorted(self.resources)) if several else self.resources  # For `Record.variant`.
+        self.shortfall = (
+            {r: n for r, n in shortfall.items() if r in names and 0 < n < math.inf}
+            if shortfall
+            else _NO_AMOUNTS
+        )
+        self.nodes = {r: n for r, n in nodes.items() if r in names} if nodes else _NO_COUNTS
+        self.bottleneck = next(iter(self.resources), None)
+        if several and nodes:
+            self.bottleneck = max(self.resources, key=lambda r: nodes.get(r, 0))
         if parts is None:
             parts = self.resources or [text.encode().translate(_NO_DIGITS).replace(b"0", b"").decode()]
         self.signature = shorten("\n".join([cause or "", *sorted(set(parts))]), MOST_REASON_CHARS)

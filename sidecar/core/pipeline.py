@@ -14,7 +14,7 @@ from sidecar.core.collapse import Collapser
 from sidecar.core.events import Event
 from sidecar.core.history import History
 from sidecar.core.levels import FATAL, NAMES
-from sidecar.core.notices import Notices
+from sidecar.core.notices import NEVER, Notices
 from sidecar.core.origin import Origin
 from sidecar.core.output import Output
 from sidecar.core.reader import Reader
@@ -126,6 +126,15 @@ class Pipeline:
 
     def origins(self) -> list[Origin]:
         return [*self.retired, *(stream.origin for stream in self.streams)]
+
+    @property
+    def admitted(self) -> int:
+        """How many waits have begun."""
+        return self._shared.admitted
+
+    def seconds_to_next_summary(self) -> float:
+        windows = self.collapser.windows
+        return min(windows[0].closes_at if windows else NEVER, self.notices.closes_at) - self.timeline.elapsed
 
     def ages(self) -> Ages:
         return Ages(self.origins(), self.timeline.wall)

@@ -20,6 +20,18 @@ WaitKey = tuple[str, str, str, str]  # scheduler, namespace, queue, state
 class WaitSeries:
     since: dict[str, float] = field(default_factory=dict)  # By workload.
     clock: SourceClock | None = None  # Of the source that last added to `since`.
+    _first: tuple[float, str] = (float("inf"), "")  # No wait in `since` began before this one did.
+
+    def add(self, workload: str, since: float, clock: SourceClock) -> None:
+        self.since[workload], self.clock = since, clock
+        if since < self._first[0]:
+            self._first = since, workload
+
+    def earliest(self) -> float:
+        """`since` must not be empty. It is searched only once the oldest wait has ended."""
+        if self.since.get(self._first[1]) != self._first[0]:
+            self._first = min(zip(self.since.values(), self.since, strict=True))
+        return self._first[0]
 
 
 @dataclass(slots=True, eq=False)

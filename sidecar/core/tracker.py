@@ -1,6 +1,7 @@
 """Follows one scheduler's events to know who waits. Only this module adds, changes and removes waiters."""
 
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sidecar.core.clock import STEP_BACK_SECONDS, SourceClock, Timeline
@@ -51,7 +52,7 @@ class Unnamed:
     queue: str | None
     reason: Reason
     clock: SourceClock
-    shortages: list[ShortageSeries]
+    shortages: Sequence[ShortageSeries]
     first: float
     last: float = 0.0
     count: int = 0
@@ -264,7 +265,7 @@ class Tracker:
     def _admit(self, record: Record, workload: str) -> Waiter:
         return Waiter(self.scheduler, workload, record.site.origin, self._now(record), self._take_room())
 
-    def _series(self, workload: str | None, queue: str | None, reason: Reason) -> list[ShortageSeries]:
+    def _series(self, workload: str | None, queue: str | None, reason: Reason) -> Sequence[ShortageSeries]:
         labels = (self.scheduler, namespace_of(workload) or "", queue or "")
         return [self._shared.series.shortage((*labels, r, reason.cause or "")) for r in reason.resources]
 

@@ -36,7 +36,7 @@ class Waiter:
         self.last_bottleneck = ""
         self.mentioned = 0.0  # On its scheduler's clock of life.
         self.announced: str | None = None  # The signature of the reason in its last notice.
-        self.shortages: list[ShortageSeries] = []  # One for each of the reason's resources.
+        self.shortages: tuple[ShortageSeries, ...] = ()  # One for each of the reason's resources.
         self.stored: Reason | bool | None = (
             False  # The reason with which it was saved; False if changed since.
         )
@@ -72,13 +72,13 @@ class Waiter:
         self.reason, self.queue, self.stored = reason, queue, False
         labels = (self.scheduler, namespace_of(name) or "", queue or "")
         self._wait = tables.wait((*labels, self.state))
-        self._wait.since[name], self._wait.clock = self.since, clock
+        self._wait.add(name, self.since, clock)
         if reason is None or reason.cause is None:
             return
         for resource in reason.resources:
             series = tables.shortage((*labels, resource, reason.cause))
-            self.shortages.append(series)
-            series.since[name], series.clock = before.get(resource, now), clock
+            self.shortages += (series,)
+            series.add(name, before.get(resource, now), clock)
             series.started += resource not in before
             if resource in reason.shortfall:
                 series.shortfalls[name] = reason.shortfall[resource]
@@ -92,12 +92,14 @@ class Waiter:
         """Its start turned out to lie in the future."""
         self.since, self.first_shortage = now, None
         for series in self.shortages:
-            series.since[self.workload] = now
+            series.add(self.workload, now, self.origin.clock)
         self.file(self.reason, self.queue, now, tables)
 
     def short_since(self) -> dict[str, float]:
-        resources = self.reason.resources if self.reason else ()
-        return {r: series.since[self.workload] for r, series in zip(resources, self.shortages, strict=False)}
+        if not (self.reason and self.shortages):
+            return {}
+        pairs = zip(self.reason.resources, self.shortages, strict=False)
+        return {resource: series.since[self.workload] for resource, series in pairs}
 
     def unfile(self) -> None:
         for series in self.shortages:
@@ -107,4 +109,4 @@ class Waiter:
             self._bottleneck.bottlenecks -= 1
         if self._wait:
             del self._wait.since[self.workload]
-        self.shortages, self._bottleneck, self._wait = [], None, None
+        self.shortages, self._bottleneck, self._wait = (), None, None

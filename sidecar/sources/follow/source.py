@@ -14,7 +14,7 @@ from sidecar.sources.pipe import read_pipe
 from sidecar.waiting import pause
 
 BUSY_POLL_SECONDS = 0.025
-IDLE_POLL_SECONDS = 0.1
+IDLE_POLL_SECONDS = 0.125
 SCAN_SECONDS = 1.0
 # With many files, looking is spaced out so that it takes no more than this share of the time.
 LOOKING_SHARE = 0.02
@@ -73,7 +73,8 @@ class Follow(Source):
                 return
             else:
                 least = BUSY_POLL_SECONDS if now() - fed_at < 1 else IDLE_POLL_SECONDS
-                await pause(min(max(least, (now() - start) / LOOKING_SHARE), SCAN_SECONDS), intake.stopping)
+                # A plain sleep, since waking is all that an idle daemon spends.
+                await asyncio.sleep(min(max(least, (now() - start) / LOOKING_SHARE), SCAN_SECONDS))
         if follower.behind and not intake.config.state_dir:
             intake.warn("unread", "the followed files were not read to their end before shutdown_timeout")
 
