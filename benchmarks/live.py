@@ -68,7 +68,7 @@ def _load(daemon: Daemon, log: Path, lines: Iterator[inputs.Line], per_second: i
 
 def idle(log: Path, state: Path) -> None:
     with following(log, state) as daemon:
-        time.sleep(3)
+        time.sleep(10)
         before = daemon.so_far()
         for _ in range(4):
             time.sleep(15)

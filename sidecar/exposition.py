@@ -25,7 +25,7 @@ def by(name: str, values: Iterable[tuple[str, float]]) -> Samples:
 
 class Exposition:
     def __init__(self) -> None:
-        self._lines: list[str] = []
+        self._parts: list[str] = []
 
     def counter(self, name: str, meaning: str, samples: Samples | float) -> None:
         self.family(name, "counter", meaning, samples)
@@ -35,9 +35,9 @@ class Exposition:
 
     def family(self, name: str, kind: str, meaning: str, samples: Samples | float) -> None:
         name = f"schedlog_{name}"
-        self._lines.append(f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n")
+        self._parts.append(f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n")
         rows = [("", samples)] if isinstance(samples, int | float) else samples
-        self._lines += [f"{name}{label} {value}\n" for label, value in rows]
+        self._parts.append("".join([f"{name}{label} {value}\n" for label, value in rows]))
 
     def text(self) -> str:
-        return "".join(self._lines)
+        return "".join(self._parts)

@@ -27,7 +27,6 @@ MOST_RESOURCES = 32
 _NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 # Shared, since each of 100,000 waiters may have a reason of its own.
 _NO_AMOUNTS: dict[str, float] = {}
-_NO_COUNTS: dict[str, int] = {}
 
 
 class Reason:
@@ -39,10 +38,10 @@ class Reason:
     """
 
     __slots__ = (
+        "_node_counts",
         "bottleneck",
         "cause",
         "kind",
-        "nodes",
         "resources",
         "shortfall",
         "signature",
@@ -72,13 +71,17 @@ class Reason:
             if shortfall
             else _NO_AMOUNTS
         )
-        self.nodes = {r: n for r, n in nodes.items() if r in names} if nodes else _NO_COUNTS
+        self._node_counts = tuple(map(nodes.get, self.resources)) if nodes else ()  # A quarter of a dict.
         self.bottleneck = next(iter(self.resources), None)
         if several and nodes:
             self.bottleneck = max(self.resources, key=lambda r: nodes.get(r, 0))
         if parts is None:
             parts = self.resources or [text.encode().translate(_NO_DIGITS).replace(b"0", b"").decode()]
         self.signature = shorten("\n".join([cause or "", *sorted(set(parts))]), MOST_REASON_CHARS)
+
+    @property
+    def nodes(self) -> dict[str, int]:
+        return {r: n for r, n in zip(self.resources, self._node_counts, strict=False) if n is not None}
 
 
 def amount(resource: str, quantity: float) -> str:

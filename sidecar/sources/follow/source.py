@@ -14,7 +14,9 @@ from sidecar.sources.pipe import read_pipe
 from sidecar.waiting import pause
 
 BUSY_POLL_SECONDS = 0.025
-IDLE_POLL_SECONDS = 0.125
+IDLE_POLL_SECONDS = 0.1
+ASLEEP_POLL_SECONDS = 0.25
+ASLEEP_AFTER_SECONDS = 10
 SCAN_SECONDS = 1.0
 # With many files, looking is spaced out so that it takes no more than this share of the time.
 LOOKING_SHARE = 0.02
@@ -44,7 +46,7 @@ class Follow(Source):
 
     async def _poll(self, follower: Follower, intake: Intake, pipes: asyncio.TaskGroup) -> None:
         now = asyncio.get_running_loop().time
-        scan_at = fed_at = 0.0
+        scan_at, fed_at = 0.0, now() - 1
         deadline = float("inf")
         while now() < deadline:
             last = intake.stopping.is_set()
@@ -72,7 +74,9 @@ class Follow(Source):
             elif last:
                 return
             else:
-                least = BUSY_POLL_SECONDS if now() - fed_at < 1 else IDLE_POLL_SECONDS
+                quiet = now() - fed_at
+                least = IDLE_POLL_SECONDS if quiet < ASLEEP_AFTER_SECONDS else ASLEEP_POLL_SECONDS
+                least = BUSY_POLL_SECONDS if quiet < 1 else least
                 # A plain sleep, since waking is all that an idle daemon spends.
                 await asyncio.sleep(min(max(least, (now() - start) / LOOKING_SHARE), SCAN_SECONDS))
         if follower.behind and not intake.config.state_dir:
