@@ -66,6 +66,7 @@ class Tracker:
         self.failed: OrderedDict[str, Waiter] = OrderedDict()
         self.queued: OrderedDict[str, Waiter] = OrderedDict()
         self.unnamed: OrderedDict[tuple[object, ...], Unnamed] = OrderedDict()
+        self.departed: list[str] = []  # Those that are in the state file, until the next checkpoint.
         self.order = Order()
         self.memory: dict[str, Table] = {}  # What its adapters know in common.
         self.life = 0.0  # Seconds for which the scheduler was seen at work.
@@ -202,6 +203,7 @@ class Tracker:
         waiter.mentioned = self.life
         waiter.announced = None  # Readers know it only by the old name.
         self._shared.notices.withdraw(waiter)
+        self._unstore(waiter)
         waiter.rename(new, self._shared.series)
 
     def restore(self, waiter: Waiter, short_since: dict[str, float]) -> None:
@@ -225,6 +227,7 @@ class Tracker:
         waiter = self.failed.pop(workload, None) or self.queued.pop(workload, None)
         if waiter:
             waiter.unfile()
+            self._unstore(waiter)
             self._shared.room += 1
             self._shared.notices.withdraw(waiter)
         return waiter
@@ -261,6 +264,11 @@ class Tracker:
         if waiter.announced is None or reason.signature != (before.signature if before else waiter.announced):
             self._shared.notices.waiting(record, waiter)
         return waiter
+
+    def _unstore(self, waiter: Waiter) -> None:
+        if waiter.in_store:
+            self.departed.append(waiter.workload)
+            waiter.in_store = False
 
     def _admit(self, record: Record, workload: str) -> Waiter:
         return Waiter(self.scheduler, workload, record.site.origin, self._now(record), self._take_room())

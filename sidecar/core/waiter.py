@@ -11,6 +11,7 @@ class Waiter:
         "_wait",
         "announced",
         "first_shortage",
+        "in_store",
         "last_bottleneck",
         "mentioned",
         "number",
@@ -40,6 +41,7 @@ class Waiter:
         self.stored: Reason | bool | None = (
             False  # The reason with which it was saved; False if changed since.
         )
+        self.in_store = False
         self._wait: WaitSeries | None = None
         self._bottleneck: ShortageSeries | None = None
 

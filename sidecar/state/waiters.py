@@ -46,7 +46,7 @@ class Waiters(Part):
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self._stored: dict[str, set[str]] = {}
+        self._looked_at: tuple[int, int] | None = None
         self._reasons: dict[bytes, Reason] = {}
 
     def restore(self, key: str, value: bytes) -> None:
@@ -64,21 +64,21 @@ class Waiters(Part):
         if saved.announced:
             waiter.announced = saved.reason.signature if saved.reason else ""
         tracker.restore(waiter, saved.short_since)
-        waiter.stored = waiter.reason
-        self._stored.setdefault(scheduler, set()).add(workload)
+        waiter.stored, waiter.in_store = waiter.reason, True
 
     def changes(self) -> Iterator[Change]:
-        for scheduler, tracker in self._pipeline.trackers.items():
-            stored = self._stored.setdefault(scheduler, set())
+        pipeline = self._pipeline
+        # Only a record, or a source that falls quiet, changes a waiter.
+        before, self._looked_at = self._looked_at, (pipeline.stats.input_records, len(pipeline.unsettled))
+        for scheduler, tracker in pipeline.trackers.items():
+            while tracker.departed:
+                yield f"{scheduler}\n{tracker.departed.pop()}", None
+            if before == self._looked_at and not pipeline.unsettled:
+                continue
             waiters = chain(dict.values(tracker.failed), dict.values(tracker.queued))
             for waiter in [w for w in waiters if w.stored is not w.reason]:
-                waiter.stored = waiter.reason
-                stored.add(waiter.workload)
+                waiter.stored, waiter.in_store = waiter.reason, True
                 yield f"{scheduler}\n{waiter.workload}", encode(_saved(waiter))
-            if len(stored) > len(tracker):
-                for workload in stored.difference(tracker.failed, tracker.queued):
-                    stored.remove(workload)
-                    yield f"{scheduler}\n{workload}", None
 
     @cached_property
     def _origins(self) -> dict[str, Origin]:
