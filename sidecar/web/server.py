@@ -1,5 +1,6 @@
 """Listens, and serves the metrics and the probes."""
 
+import asyncio
 import logging
 import os
 from collections.abc import Callable, Iterable
@@ -9,14 +10,28 @@ from aiohttp import web
 from sidecar.config import split_address
 from sidecar.errors import Failure, describe
 from sidecar.exposition import CONTENT_TYPE
+from sidecar.web.connections import Connection
+
+# Also how many are accepted at once, before any has made room for itself.
+BACKLOG = 64
 
 # aiohttp would print a traceback for every malformed request.
 logging.getLogger("aiohttp").setLevel(logging.CRITICAL)
 
 
 def monitoring_routes(metrics: Callable[[], str]) -> list[web.RouteDef]:
+    page: asyncio.Task[bytes] | None = None
+
+    async def render() -> bytes:
+        nonlocal page
+        page = None
+        return metrics().encode()
+
     async def scrape(request: web.Request) -> web.Response:
-        return web.Response(body=metrics().encode(), headers={"Content-Type": CONTENT_TYPE})
+        # Scrapes that arrive together share a page, so a crowd holds up the stream no longer than one does.
+        nonlocal page
+        page = page or asyncio.create_task(render())
+        return web.Response(body=await asyncio.shield(page), headers={"Content-Type": CONTENT_TYPE})
 
     async def probe(request: web.Request) -> web.Response:
         # The loop that answers is the loop that reads the log, so an answer is the proof.
@@ -30,19 +45,26 @@ class Server:
         application = web.Application()
         application.add_routes(routes)
         self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.2)
+        self._listener: asyncio.Server | None = None
 
     async def listen(self, address: str) -> str:
         """Returns the URL."""
         host, port = split_address(address)
         await self._runner.setup()
+        make_handler, peers = self._runner.server, dict[Connection, asyncio.Transport]()
+        assert make_handler
         try:
-            await web.TCPSite(self._runner, host or None, port).start()
+            self._listener = await asyncio.get_running_loop().create_server(
+                lambda: Connection(make_handler(), peers), host or None, port, backlog=BACKLOG
+            )
         except (OSError, UnicodeError) as error:
             number = getattr(error, "errno", None) or 0
             cause = os.strerror(number) if number > 0 else describe(error)
             raise Failure(f"cannot listen on {address}: {cause}") from None
-        host, port = self._runner.addresses[0][:2]
+        host, port = self._listener.sockets[0].getsockname()[:2]
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
     async def close(self) -> None:
+        if self._listener:
+            self._listener.close()
         await self._runner.cleanup()
