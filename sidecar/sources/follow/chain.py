@@ -22,6 +22,7 @@ from sidecar.sources.follow.names import Listing, age_order
 MOST_ROTATED = 1000
 MOST_LOOKS = 10
 
+Look = Callable[[str], Listing]
 Found = list[tuple[str, os.stat_result]]
 # Where to start in a file that is new to a chain. None while another chain reads it.
 Claim = Callable[[str, os.stat_result], Mark | None]
@@ -35,7 +36,7 @@ class Chain:
         self.truncations = 0
         self.losses = 0  # Files that vanished while more may have been left to read in them.
 
-    def begin(self, look: Callable[[str], Listing], wanted: Callable[[str], bool], wall: float) -> None:
+    def begin(self, look: Look, wanted: Callable[[str], bool], wall: float) -> None:
         """At first sight, rotated files are history, unless they are `wanted`."""
         for path, info in self._rotated(look):
             cursor = Cursor(Mark(info.st_ino, finished=True), wall)
@@ -46,7 +47,7 @@ class Chain:
                     self.cursors.append(cursor)
 
     def update(
-        self, look: Callable[[str], Listing], elsewhere: dict[int, str], claim: Claim, wall: float
+        self, look: Look, look_again: Look, elsewhere: dict[int, str], claim: Claim, wall: float
     ) -> None:
         """`elsewhere` has further paths, by inode, to which a file may have been moved."""
         unread = [c for c in self.cursors if not (c.mark.finished or self.is_succeeded(c))]
@@ -57,7 +58,7 @@ class Chain:
             broken = self._broken(ChainMap(paths, listed, elsewhere), wall)
             unmarked = self._unmarked(rotated, broken)
             # A look takes time. No mark is given up on one that a rotation overtook.
-            look = cache(Listing)
+            look = cache(look_again)
             if not broken or _same(rotated, self._rotated(look), unmarked):
                 break
         for cursor in broken:
@@ -82,7 +83,7 @@ class Chain:
         for cursor in self.cursors:
             cursor.detach()
 
-    def _rotated(self, look: Callable[[str], Listing]) -> Found:
+    def _rotated(self, look: Look) -> Found:
         target = os.path.realpath(self.path)
         found = ((path, _stat(path)) for path in look(os.path.dirname(target)).rotated.get(target, ()))
         return sorted(((p, info) for p, info in found if info), key=lambda e: age_order(*e))[-MOST_ROTATED:]

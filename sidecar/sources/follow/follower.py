@@ -11,9 +11,9 @@ from itertools import pairwise
 
 from sidecar.errors import describe
 from sidecar.sources.base import Feed
-from sidecar.sources.follow.chain import Chain
+from sidecar.sources.follow.chain import Chain, Look
 from sidecar.sources.follow.cursor import Mark
-from sidecar.sources.follow.names import COMPRESSED, Listing, live_name, restart_count
+from sidecar.sources.follow.names import COMPRESSED, Listing, Listings, live_name, restart_count
 from sidecar.sources.follow.tail import KEY_PREFIX, Position, Tail
 
 PATTERN_PREFIX = "pattern:"
@@ -34,6 +34,7 @@ class Follower:
         self._matches: dict[str, tuple[str, os.stat_result]] = {}
         self._rotated: dict[str | None, list[str]] = {}  # The matches again, by their live file's path.
         self._by_inode: dict[int, str] = {}
+        self._listings = Listings()
         self._predecessors: dict[Tail, Tail] = {}
         self._saved = {os.fsdecode(p.path): p for p in feed.positions(KEY_PREFIX, Position).values()}
         known = feed.positions(PATTERN_PREFIX, bool)
@@ -53,6 +54,7 @@ class Follower:
     def scan(self, wall: float) -> None:
         self._wall = wall
         self._match()
+        self._listings = Listings()  # So that none is trusted for long.
         look = cache(Listing)
         patterns = set(map(_printable, self._patterns))
         for path in [
@@ -134,7 +136,7 @@ class Follower:
         found, live = self._matches.get(tail.path), tail.chain.live
         return not (found and live and found[1].st_ino == live.mark.inode)
 
-    def _adopt_new(self, look: Callable[[str], Listing]) -> bool:
+    def _adopt_new(self, look: Look) -> bool:
         new = [
             path
             for path in self._matches
@@ -158,7 +160,7 @@ class Follower:
                 self._adopt(path, look)
         return len(self.tails) > before
 
-    def _adopt(self, path: str, look: Callable[[str], Listing]) -> None:
+    def _adopt(self, path: str, look: Look) -> None:
         pattern, _ = self._matches[path]
         at_end = self._feed.config.start_at == "end" and pattern in self._new_patterns
         tail = self.tails[path] = Tail(
@@ -208,8 +210,9 @@ class Follower:
             if not tail.behind:
                 tail.end_input()
 
-    def _update(self, chain: Chain, look: Callable[[str], Listing] | None = None) -> None:
-        chain.update(look or cache(Listing), self._by_inode, self._claim, self._wall)
+    def _update(self, chain: Chain, look: Look | None = None) -> None:
+        current = self._listings.current
+        chain.update(look or cache(current), current, self._by_inode, self._claim, self._wall)
         self.truncations += chain.truncations
         self.gaps += chain.losses
         if chain.losses:

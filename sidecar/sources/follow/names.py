@@ -2,11 +2,14 @@
 
 import os
 import re
+import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 
 COMPRESSED = (".gz", ".xz", ".bz2", ".zst", ".lz4", ".zip", ".gz.tmp")
+MANY_FILES = 100
 _DATE = r"\d{4}-?\d\d-?\d\d(?:[-_T.]?\d[\d_.:-]{0,15}?)?"
 _ROTATED = re.compile(
     rf"(?P<live>.+?)(?:\.(?P<number>\d{{1,4}})|\.old|[-._]{_DATE}(?P<extension>\.[a-z]{{1,5}})?)", re.ASCII
@@ -47,3 +50,28 @@ class Listing:
                     self.by_inode[entry.inode()] = entry.path
                     if live := live_name(entry.path):
                         self.rotated[live].append(entry.path)
+
+
+class Listings:
+    """Lists a large directory again only if it has changed, or each of its files would cost a look at all."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._seen: dict[str, tuple[tuple[int, int, int], float, Listing | None]] = {}
+
+    def current(self, directory: str) -> Listing:
+        try:
+            info = os.stat(directory)
+        except OSError:
+            return Listing(directory)
+        stamp, now = (info.st_ino, info.st_mtime_ns, info.st_ctime_ns), self._clock()
+        known, since, listing = self._seen.get(directory, (None, now, None))
+        if stamp != known:
+            since, listing = now, None
+        if listing is None:
+            listing = Listing(directory)
+            # Two changes within one tick of the file system's clock leave the same stamp.
+            settled = now - since > (0.05 if info.st_ctime_ns % 10**9 else 2)
+            if len(listing.by_inode) >= MANY_FILES:
+                self._seen[directory] = stamp, since, listing if settled else None
+        return listing
