@@ -36,7 +36,7 @@ class ErrorContext:
                 if output.kind == RECORD and output.level >= ERROR:
                     index = next(upcoming)
                     self._note(slice(max(done, index - self._most), index), rows, marks)
-                    outputs += self._quote(output.level)
+                    outputs += self._quote(output)
                     done = index + 1
                 outputs.append(output)
         self._note(slice(max(done, len(rows) - self._most), None), rows, marks)
@@ -44,12 +44,14 @@ class ErrorContext:
     def _note(self, part: slice, rows: list[Row], marks: list[int]) -> None:
         self._before += zip(rows[part], marks[part], strict=True)
 
-    def _quote(self, level: int) -> list[Output]:
+    def _quote(self, error: Output) -> list[Output]:
         quoted = []
         for (stamp, text, _, _), mark in self._before:
             if mark % LEVEL_STEP != FORWARDED:
                 record = reread(self._origin, text, stamp, self._calendar)
                 message = f"context: {shorten(record.message, MOST_CHARS)}"
-                quoted.append(Output(CONTEXT, level, record, message, {"level": NAMES[mark // LEVEL_STEP]}))
+                output = Output(CONTEXT, error.level, record, message, {"level": NAMES[mark // LEVEL_STEP]})
+                output.scheduler = error.scheduler  # The origin's may stem from later in this batch.
+                quoted.append(output)
         self._before.clear()
         return quoted

@@ -2,6 +2,8 @@
 
 import re
 
+from sidecar.core.events import MOST_NAME_CHARS, MOST_RESOURCES
+
 WILDCARD = "<*>"
 
 # Every pattern is possessive, and can start only at the edge of a word, so that none is quadratic.
@@ -22,7 +24,7 @@ _BOLD = re.compile(
     + _IDENTIFIER,
     re.ASCII,
 )
-_FIELD_VALUE = re.compile(r'=(?:<\n(?:\t.*+\n)*+ >|(?:"(?:[^"\\]++|\\.)*+"?|[^\s"])*+)')
+_FIELD_VALUE = re.compile(r'=(?:<(?:\n\t.*+)++(?:\n >)?|<\n >|(?:"(?:[^"\\]++|\\.)*+"?|[^\s"])*+)')
 
 _EXCEPTION = re.compile(r"(?<![\w$])[A-Z][\w$]*+(?:(?<=\wException)|(?<=\wError))", re.ASCII)
 _LACKING = re.compile(r"(?:[Ii]nsufficient(?: unused)?(?: quota(?: in cohort)? for)?|Too many) ([\w./-]*\w)")
@@ -59,13 +61,18 @@ def distinguishing(message: str) -> tuple[str, ...]:
     found = _EXCEPTION.findall(message) if named else []
     if "ufficient" in message or ("T" in message and "Too many" in message):
         found += _LACKING.findall(message)
-    return tuple(sorted(set(found))[:32]) if found else ()
+    return _marks(found) if found else ()
 
 
 def short_resources(message: str) -> tuple[str, ...]:
     """The resources named in free text that speaks of a lack."""
     lacks = any(map(message.lower().__contains__, _SHORT))
-    return tuple(sorted(set(_RESOURCE.findall(message)))[:32]) if lacks else ()
+    return _marks(_RESOURCE.findall(message)) if lacks else ()
+
+
+def _marks(names: list[str]) -> tuple[str, ...]:
+    """They are kept for as long as their template is."""
+    return tuple(sorted({name[:MOST_NAME_CHARS] for name in names})[:MOST_RESOURCES])
 
 
 def alarm_words(message: str) -> tuple[str, ...]:

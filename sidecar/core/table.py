@@ -5,6 +5,8 @@ from typing import Any
 
 from sidecar.core.stats import Stats
 
+MOST_KEY_CHARS = 2048  # No scheduler allows such a name, and a table of them would fill the memory.
+
 
 class Table(OrderedDict[str, Any]):
     """What an adapter remembers from line to line. When full, it forgets its oldest entry."""
@@ -17,7 +19,7 @@ class Table(OrderedDict[str, Any]):
 
     def __setitem__(self, key: str, value: Any) -> None:
         super().__setitem__(key, value)
-        if len(self) > self._most:
+        if (too_long := len(key) > MOST_KEY_CHARS) or len(self) > self._most:
             if self._stats:
                 self._stats.limits_hit["adapter_table"] += 1
-            self.popitem(last=False)
+            self.popitem(last=too_long)

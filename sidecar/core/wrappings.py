@@ -9,6 +9,7 @@ from sidecar.core.calendar import MONTHS, Calendar
 from sidecar.core.framing import BOM
 from sidecar.core.text import rfc3339
 from sidecar.dialects import PLAIN, identify
+from sidecar.dialects.json_lines import is_shallow
 
 MOST_PROGRAMS = 1000
 RFC3339 = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.[0-9]{1,9}+|)(?:Z|[+-]\d\d:?\d\d)"
@@ -137,11 +138,11 @@ class Wrappings:
 
 
 def _docker(line: str) -> Piece | None:
-    if not line.startswith('{"log":'):
+    if not line.startswith('{"log":') or not is_shallow(line):
         return None
     try:
         entry = _read_docker_line(line.encode(errors="surrogateescape").decode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError:
         return None
     if entry.stream not in ("stdout", "stderr"):
         return None

@@ -6,7 +6,8 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from itertools import accumulate
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
@@ -16,22 +17,35 @@ if TYPE_CHECKING:
     from sidecar.core.record import Record
 
 MOST_MESSAGES = 1000
+# Deeper JSON is taken as text. The interpreter's own limit depends on the caller, so it would strike later.
+MOST_DEPTH = 400
+_TOO_SHORT_TO_NEST = 2 * MOST_DEPTH
+_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[\]{}])')
 _ALL_LEAD: set[str] = set()
 _HEADER_KEYS = frozenset(("ts", "level", "v", "caller", "logger", "msg"))
 _STAMP_MEMBER = re.compile(r'"ts": ?(?:"[^"]*+"|[\d.eE+]++)')
 _OFFSET_STAMP = re.compile(r"(\d{4}-.{14})(?:\.\d++)?([+-]\d\d:?\d\d)")
+# A header is remembered, so a line with a longer part than this is plain text.
+_Short = Annotated[str, msgspec.Meta(max_length=512)]
 
 
 class Envelope(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
     level: str | None = None
-    ts: float | str
-    logger: str | None = None
-    caller: str | None = None
+    ts: float | _Short
+    logger: _Short | None = None
+    caller: _Short | None = None
     msg: str
     v: int | None = None
 
 
 read_envelope = msgspec.json.Decoder(Envelope).decode
+
+
+def is_shallow(text: str) -> bool:
+    if len(text) <= _TOO_SHORT_TO_NEST or text.count("{") + text.count("[") <= MOST_DEPTH:
+        return True
+    steps = (1 if bracket in "[{" else -1 for bracket in _BRACKET.findall(text) if bracket)
+    return max(accumulate(steps, initial=0)) <= MOST_DEPTH
 
 
 def _opening(message: str) -> str | tuple[str]:
@@ -61,8 +75,8 @@ def iso_second(time: str) -> str | None:
 
 def read_object(text: str) -> dict[str, Any]:
     try:
-        return msgspec.json.decode(text, type=dict)
-    except (ValueError, RecursionError):
+        return msgspec.json.decode(text, type=dict) if is_shallow(text) else {}
+    except ValueError:
         return {}
 
 
@@ -74,10 +88,7 @@ def pairs(fields: dict[str, Any]) -> str:
 def _value(value: object) -> str:
     if isinstance(value, dict) and "name" in value and value.keys() <= {"name", "namespace"}:
         value = as_text(value)
-    try:
-        return msgspec.json.encode(value).decode()
-    except RecursionError:
-        return "..."
+    return msgspec.json.encode(value).decode()
 
 
 class JsonDialect(Dialect):
@@ -115,9 +126,10 @@ class JsonDialect(Dialect):
                     (e.level, e.v, e.caller, e.logger, e.msg if e.msg in whole else _opening(e.msg)),
                 )
                 for stamp, text in lines
-                if (own := stamp_of(e := read_envelope(text)))
+                if (len(text) <= _TOO_SHORT_TO_NEST or is_shallow(text))
+                and (own := stamp_of(e := read_envelope(text)))
             ]
-        except (ValueError, RecursionError):
+        except ValueError:
             return []
 
     def describe(self, text: str) -> Header:
@@ -148,7 +160,7 @@ class JsonDialect(Dialect):
             return as_text(record.fields.get(name))
         try:
             return as_text(_field_reader(name)(record.text).value)
-        except (ValueError, RecursionError):
+        except ValueError:
             return None
 
     def write(self, model: str, message: str, notice_level: int | None = None) -> str:

@@ -18,7 +18,8 @@ _SEVERITIES = "IIIWEF"
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 _STRUCTURED = re.compile(r'"([^"\\\n]{0,200}+)"(?= [^="\n]{1,64}+=|$)')
 _MESSAGE = re.compile(_QUOTED)
-_FIELD = re.compile(rf' ([^\s="]++)=(<\n(?:\t.*+\n)*+ >|(?:{_QUOTED}|[^\s"])*+)')
+# A value of several lines needs no end, or each `=<` in a cut one would start the search for it anew.
+_FIELD = re.compile(rf' ([^\s="]++)=(<(?:\n\t.*+)++(?:\n >)?|<\n >|(?:{_QUOTED}|[^\s"])*+)')
 # An unknown unindented line stays a record of its own, or a filtered record could swallow it.
 _CONTINUATIONS = (" ", "\t", "Trace[", "[-]", "[+]", ". ", ", ", "}", "]", ")")
 
@@ -72,7 +73,7 @@ class Klog(PatternDialect):
 
 def _unquote(value: str) -> str:
     if value.startswith("<\n"):
-        return value[3:-3].replace("\n\t", "\n")
+        return value.removesuffix("\n >")[3:].replace("\n\t", "\n")
     if not _MESSAGE.fullmatch(value):
         return value
     try:

@@ -16,13 +16,14 @@ LEVEL_NAMES = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
 
 # `(?:X|)` is much quicker than `(?:X)?`.
 _STAMP = r"\d\d(?:/\d\d/|\d\d-\d\d-)\d\d[ T]\d\d:\d\d:\d\d"
+_GAP = " {1,32}+"  # A header is remembered, so each part has a cap.
 _FRACTION = r"(?:[,.]\d{1,9}+|)"
 _LEVEL = "|".join(LEVEL_NAMES)
 _THREAD = r"(?:\[.{0,200}?\] |)"
 _LOGGER = r"[A-Za-z0-9_.$]{1,200}+"  # Quicker than \w.
-_SEPARATOR = r"(?::(?: |$)|:\d++ -(?: |$)|(?: \(.{1,200}?\)|)(?::| -)(?: |$))"
+_SEPARATOR = r"(?::(?: |$)|:\d{1,9}+ -(?: |$)|(?: \(.{1,200}?\)|)(?::| -)(?: |$))"
 _HEADER = re.compile(
-    rf"{_STAMP}{_FRACTION} ++(?P<level>{_LEVEL}) ++{_THREAD}(?P<logger>{_LOGGER}){_SEPARATOR}",
+    rf"{_STAMP}{_FRACTION}{_GAP}(?P<level>{_LEVEL}){_GAP}{_THREAD}(?P<logger>{_LOGGER}){_SEPARATOR}",
     re.ASCII | re.MULTILINE,
 )
 
@@ -30,7 +31,7 @@ _HEADER = re.compile(
 class Log4j(PatternDialect):
     name = "log4j"
     head = re.compile(
-        rf"({_STAMP}){_FRACTION} ++((?:{_LEVEL}) ++{_THREAD}{_LOGGER}{_SEPARATOR}{LEAD})", re.ASCII
+        rf"({_STAMP}){_FRACTION}{_GAP}((?:{_LEVEL}){_GAP}{_THREAD}{_LOGGER}{_SEPARATOR}{LEAD})", re.ASCII
     )
 
     def describe(self, text: str) -> Header:

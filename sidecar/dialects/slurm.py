@@ -9,13 +9,13 @@ from sidecar.dialects.base import LEAD, Dialect, Head, Header, lead_of
 _LEVELS = {None: INFO, "fatal": FATAL, "error": ERROR, "warning": WARNING, "debug": DEBUG, "debug2": DEBUG}
 _ISO = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _SHORT = rf"(?:{'|'.join(MONTHS)}) [ \d]\d \d\d:\d\d:\d\d"
-_THREAD = r" ++\d++ .{1,32}? 0x[0-9a-f]++"  # A thread's name may hold any character.
+_THREAD = r" {1,32}+\d{1,20}+ .{1,32}? 0x[0-9a-f]{1,32}+"  # A thread's name may hold any character.
 _HEADER = re.compile(
     r"(?:(?P<scheduler_log>sched: )?"
     rf"(?:\[?(?P<short>{_SHORT})\.(?P<micros>\d{{1,6}}){_THREAD}[\]:]"
     rf"|\[(?:(?P<stamp>{_ISO}|{_SHORT})(?P<fraction>\.\d{{1,9}})?(?P<zone>Z|[+-]\d\d:?\d\d)?|\d{{1,12}})\])"
     r"|slurm(?:ctl|db)?d:) "
-    r"(?P<key>(?:(?P<level>fatal|error|warning|debug[2-5]?): ++)?(?P<tag>sched: )?"
+    r"(?P<key>(?:(?P<level>fatal|error|warning|debug[2-5]?): {1,32}+)?(?P<tag>sched: )?"
     rf"(?P<lead>{LEAD}))",
     re.ASCII,
 )
