@@ -2,13 +2,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test e2e lint clean
+.PHONY: run test fuzz e2e lint clean
 
 run: .venv/run.stamp
 	@$(BIN)/schedlog demo
 
 test: .venv/test.stamp
 	$(BIN)/pytest -q
+
+RUNS ?= 2500
+SEED ?= 1
+fuzz: .venv/fuzz.stamp
+	$(BIN)/python -m tests.fuzz -runs=$(RUNS) -seed=$(SEED)
 
 # Against real programs, which it installs with apt-get and micromamba. The kubelet's tests need root.
 e2e: .venv/test.stamp

@@ -1,0 +1,215 @@
+"""Coverage-guided fuzzing of the core: `python -m tests.fuzz -runs=N -seed=S`, or `python -m tests.fuzz FILE`.
+
+An input is one byte that picks the settings and the size of reads, and then a log.
+"""
+
+import json
+import random
+import re
+import sys
+import tempfile
+from contextlib import nullcontext
+from pathlib import Path
+
+import atheris
+
+# They would cost most of the time, and take the same paths whatever the log.
+UNGUIDED = ["sidecar.metrics", "sidecar.exposition", "sidecar.core.series"]
+
+with (
+    atheris.instrument_imports(include=["sidecar"], exclude=UNGUIDED)
+    if __name__ == "__main__"
+    else nullcontext()
+):
+    import msgspec
+
+    from sidecar import metrics
+    from sidecar.adapters import all_adapters
+    from sidecar.core.pipeline import Pipeline
+    from sidecar.state.keeper import Keeper
+    from sidecar.views.query import Query
+    from sidecar.views.recent import recent
+    from sidecar.views.state import state
+    from tests.helpers import Core, Metrics
+    from tests.samples import samples
+
+    all_adapters()
+
+MOST_BYTES = 16_384
+DEFAULTS = [f"-max_len={MOST_BYTES}", "-len_control=0", "-rss_limit_mb=1024", "-timeout=20", "-verbosity=0"]
+SETTINGS = [
+    {},
+    {"level": "trace"},
+    {"burst": 1, "window": 1, "error_context": 2, "yarn_calculator": "dominant"},
+    {"limits": {"record_bytes": 1024, "templates": 2, "workloads": 2, "notices": 2}},
+]
+READS = [1, 7, 100, 700]  # 1 stands for a line at a time.
+
+NUMBERS = [b"", b"0", b"-1", b"00", b"13", b"61", b"1.5", b"1.2.3", b".", b"1e999", b"NaN", b"Inf", b"9999"]
+NUMBERS += [b"9" * 20, b"9" * 400, b"9" * 5000, "٣".encode(), "²".encode()]
+NAMES = [b"", b"a/b", b"a/b/c", b"/", b"null", b"<*>", b"[schedlog]", b"nvidia.com/gpu", b"x" * 600]
+NAMES += [b'"', b"\\", b"\\n", b"\\ud800", b"\\u0000", b"\xff", b"\r", b"\t", b"\0", b"\x1b[31m", b"[" * 1500]
+NAMES += [text.encode() for text in ("é", "\ufeff", "\u2028", "\x85", *"\n ,:=<>()[]{}")]
+VALUES = [
+    b"null",
+    b"1",
+    b"1e999",
+    b'""',
+    b"[]",
+    b"{}",
+    b"[1]",
+    b'{"name":1}',
+    *(b"[" * n + b"]" * n for n in (399, 985)),
+]
+STAMPS = [b"0001-01-01T00:00:00", b"9999-12-31T23:59:59", b"2026-02-30T25:61:61", b"1970-01-01T00:00:00"]
+STAMPS += [b"2026-12-25T10:00:00", b"2026-12-25T10:07:00", b"2027-12-25T10:00:00", b"0229 00:00:00"]
+PREFIXES = [
+    b"2026-12-25T10:00:00.123456789Z stderr F ",
+    b"2026-12-25T10:00:01.123456789+01:00 stdout F ",
+    b"2026-12-25T10:00:00.123456789Z stderr P ",
+    b"2026-12-25T10:00:00.123456789Z ",
+    b"[pod/scheduler-0/main] ",
+    b"Dec 25 10:00:00 host slurmctld[1]: ",
+    b"Fri 2026-12-25 10:00:00 UTC host java: ",
+    b"1798192800.000000 host java[1]: ",
+    b"<14>1 2026-12-25T10:00:00Z host java 1 - - ",
+    b"\t",
+]
+REPLACEMENTS = [
+    (re.compile(rb"\d+"), NUMBERS),
+    (re.compile(rb"(?<![\w:.])\d[\d.]*(?![\d:])"), NUMBERS),
+    (re.compile(rb"[\w./-]+"), NAMES),
+    (re.compile(rb"[^\w\n]"), NAMES),
+    (re.compile(rb'(?<=[:=]) ?(?:"[^"]*"|\{[^{}]*\}|[\d.]+)'), VALUES),
+    (re.compile(rb"\d{4}(?:-\d\d-\d\d)?[T ]\d\d:\d\d:\d\d"), STAMPS),
+]
+
+
+def in_docker(line):
+    entry = {"log": line.decode(errors="replace") + "\n", "stream": "stderr", "time": "2026-12-25T10:00:00Z"}
+    return json.dumps(entry).encode()
+
+
+def change(lines, rng):
+    index = rng.randrange(len(lines))
+    line, cut = lines[index], rng.randint(0, len(lines[index]))
+    match rng.randrange(14):
+        case 0:
+            lines[index:index] = rng.choice(samples())
+        case 1:
+            lines.insert(rng.randrange(len(lines)), line)
+        case 2:
+            lines[index] = line[:cut]
+        case 3:
+            other = rng.choice(rng.choice(samples()))
+            lines[index] = line[:cut] + other[rng.randint(0, len(other)) :]
+        case 4:
+            prefix = rng.choice([*PREFIXES, None])
+            end = rng.choice([index + 1, len(lines)])
+            lines[index:end] = [prefix + x if prefix else in_docker(x) for x in lines[index:end]]
+        case 5:
+            lines[index : index + 1] = PREFIXES[2] + line[:cut], PREFIXES[0] + line[cut:]
+        case 6:
+            lines[index] = atheris.Mutate(line, len(line) + 16)
+        case 7 if len(lines) > 1:
+            del lines[index]
+        case _:
+            pattern, choices = rng.choice(REPLACEMENTS)
+            if found := list(pattern.finditer(line)):
+                part, new = rng.choice(found), rng.choice(choices)
+                if rng.random() < 0.2:  # Everywhere, so that the lines of one attempt still agree.
+                    lines[:] = [x.replace(part[0], new, 4) for x in lines]
+                else:
+                    lines[index] = line[: part.start()] + new + line[part.end() :]
+
+
+def mutate(data, most, seed):
+    rng = random.Random(seed)
+    lines = list(rng.choice(samples())) if rng.random() < 0.4 else data[1:].split(b"\n")
+    for _ in range(rng.randint(1, 4)):
+        change(lines, rng)
+    return (rng.randbytes(1) + b"\n".join(lines))[:most]
+
+
+def viewed(steps):
+    try:
+        while True:
+            next(steps)
+    except StopIteration as done:
+        return json.loads(msgspec.json.encode(done.value))
+
+
+def results(core):
+    core.finish().assert_balanced()
+    return core.text, core.objects(), core.events(), metrics.collect(core.pipeline).text()
+
+
+def check_checkpoint(core, settings, folder):
+    """Saves in mid-stream, and has a second pipeline take over."""
+    try:
+        core.keeper.checkpoint()
+    finally:
+        core.keeper.store.close()
+    heir = Core(**settings)
+    keeper = Keeper(folder, heir.pipeline)
+    keeper.store.close()
+    waiting = [{name: len(t) for name, t in c.pipeline.trackers.items()} for c in (core, heir)]
+    assert waiting[0] == waiting[1]
+    heir.readers = keeper.readers.unclaimed
+    check_metrics(metrics.collect(heir.finish().pipeline).text())
+    heir.objects()
+
+
+def check(data):
+    choice, log = data[0] if data else 0, data[1:] + b"\n"
+    settings, size = SETTINGS[choice % 4], READS[choice // 4 % 4]
+    whole, pieces = Core(**settings).feed(log), Core(**settings)
+    for view in (state, recent):
+        viewed(view(whole.pipeline, Query()))
+    saves = choice >= 224  # One run in eight, since it costs several times the rest.
+    with tempfile.TemporaryDirectory() if saves else nullcontext() as folder:
+        if saves:
+            pieces.keeper = Keeper(folder, pieces.pipeline)
+        for piece in re.findall(rb".*\n" if size == 1 else rb"(?s).{1,%d}" % size, log):
+            pieces.feed(piece)
+        if saves:
+            pieces.keeper.readers.touch(pieces.readers["test"])
+            check_checkpoint(pieces, settings, folder)
+    expected = results(whole)
+    assert results(pieces) == expected
+    text, objects, _, page = expected
+    assert all("\n" not in line for line, o in zip(text, objects, strict=True) if o["kind"] != "record")
+    check_metrics(page)
+
+
+_sound = set()
+
+
+def check_metrics(page):
+    """Prometheus refuses a page with a series twice. Its parser is slow, so each line meets it once."""
+    lines = [line for line in page.split("\n") if line and line[0] != "#"]
+    assert len({line.rpartition(" ")[0] for line in lines}) == len(lines)
+    new = [line for line in lines if line not in _sound]
+    parsed = Metrics("\n".join(new)).samples
+    assert len(parsed) == len(new) and all(s.name.startswith("schedlog_") for s in parsed)
+    assert all(abs(s.value) < float("inf") for s in parsed)
+    if len(_sound) > 20_000:
+        _sound.clear()
+    _sound.update(new)
+
+
+def fail(self, scheduler, error):
+    raise error
+
+
+def main():
+    Pipeline.adapter_failed = fail  # For the traceback.
+    samples()
+    Path("build").mkdir(exist_ok=True)
+    flags = [*DEFAULTS, "-print_final_stats=1", "-artifact_prefix=build/"]
+    atheris.Setup([sys.argv[0], *flags, *sys.argv[1:]], check, custom_mutator=mutate)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
