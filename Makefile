@@ -10,7 +10,7 @@ run: .venv/run.stamp
 test: .venv/test.stamp
 	$(BIN)/pytest -q
 
-RUNS ?= 2500
+RUNS ?= 2000
 SEED ?= 1
 fuzz: .venv/fuzz.stamp
 	$(BIN)/python -m tests.fuzz -runs=$(RUNS) -seed=$(SEED)

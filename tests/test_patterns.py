@@ -116,6 +116,8 @@ def quadratic(pattern, searched):
     """The pump that shows it, if one does."""
     run = pattern.findall if searched else pattern.match
     costs = {pump: cost(run, pump, SIZE // 8) for pump in pumps(pattern)}
+    if searched and max(costs.values(), default=0) < 0.002:  # A long unit shows only in a longer text.
+        costs = {pump: cost(run, pump, SIZE) for pump in costs}
     for pump in sorted(costs, key=costs.get, reverse=True)[:12]:
         if cost(run, pump, SIZE) > 0.25:  # At eight times the size it might not return.
             return pump
@@ -133,7 +135,7 @@ def test_no_pattern_is_quadratic():
 
 @pytest.mark.parametrize(
     ("planted", "searched"),
-    [(r" +$", True), (r"\[[^\]]*+\]", True), (r"Job <(.*)> on node <(.*)> failed", False)],
+    [(r"\d++ ms", True), (r"\[[^\]]*+\]", True), (r"Job <(.*)> on node <(.*)> failed", False)],
 )
 def test_a_quadratic_pattern_is_caught(planted, searched):
     assert quadratic(re.compile(planted), searched)

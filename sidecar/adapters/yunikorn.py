@@ -12,7 +12,7 @@ from sidecar.core.text import whole_name
 
 _OVER_MAXIMUM = re.compile(
     r"queue (\S{1,512}) cannot fit application \S{1,512}: "
-    r"task group request (map\[[^\]]*+\]|nil resource) larger than max queue allocation (map\[[^\]]*+\])?"
+    r"task group request (map\[[^\[\]]*+\]|nil resource) larger than max queue allocation (map\[[^\[\]]*+\])?"
 )
 _QUANTITY = re.compile(r"[\[ ]([^\s:\[\]]++):(\d{1,19})(?=[ \]])", re.ASCII)
 _OUTSTANDING = shortage(CAPACITY, note="within its quotas, but no node takes it")
