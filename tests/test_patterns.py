@@ -119,7 +119,7 @@ def quadratic(pattern, searched):
     if searched and max(costs.values(), default=0) < 0.002:  # A long unit shows only in a longer text.
         costs = {pump: cost(run, pump, SIZE) for pump in costs}
     for pump in sorted(costs, key=costs.get, reverse=True)[:12]:
-        if cost(run, pump, SIZE) > 0.25:  # At eight times the size it might not return.
+        if all(cost(run, pump, SIZE) > 0.03 for _ in range(3)):  # A longer text would take too long.
             return pump
         if all(cost(run, pump, 8 * SIZE) > MOST_GROWTH * cost(run, pump, SIZE) + 0.001 for _ in range(3)):
             return pump
@@ -135,7 +135,7 @@ def test_no_pattern_is_quadratic():
 
 @pytest.mark.parametrize(
     ("planted", "searched"),
-    [(r"\d++ ms", True), (r"\[[^\]]*+\]", True), (r"Job <(.*)> on node <(.*)> failed", False)],
+    [(r"x++y", True), (r"\[[^\]]*+\]", True), (r"Job <(.*)> on node <(.*)> failed", False)],
 )
 def test_a_quadratic_pattern_is_caught(planted, searched):
     assert quadratic(re.compile(planted), searched)
