@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test fuzz e2e lint clean
+.PHONY: bench run test fuzz e2e lint clean
 
 run: .venv/run.stamp
 	@$(BIN)/schedlog demo
@@ -19,6 +19,11 @@ fuzz: .venv/fuzz.stamp
 e2e: .venv/test.stamp
 	tests/e2e/install.sh
 	$(BIN)/pytest -q -ra tests/e2e
+
+# Needs mtail and rsyslog, and a quiet machine.
+bench: .venv/bench.stamp
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.live
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check .

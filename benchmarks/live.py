@@ -1,7 +1,6 @@
 """The daemon's delay and size, following a file with state: `python -m benchmarks.live [CASE...]`."""
 
 import random
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from benchmarks import inputs
-from benchmarks.process import Daemon, following, total
+from benchmarks.subject import MIB, Subject, require, wait_for
 
 SECONDS = 30
 WRITES_PER_SECOND = 100
@@ -25,7 +24,7 @@ def spread(seconds: list[float]) -> str:
     return f"p50 {p50:.0f} ms, p99 {p99:.0f} ms, worst {worst:.0f} ms, of {len(ordered)}"
 
 
-def _ask_often(daemon: Daemon, path: str, done: Event) -> list[float]:
+def _ask_often(daemon: Subject, path: str, done: Event) -> list[float]:
     took = []
     while not done.wait(1):
         start = time.monotonic()
@@ -34,12 +33,14 @@ def _ask_often(daemon: Daemon, path: str, done: Event) -> list[float]:
     return took
 
 
-def _arrivals(daemon: Daemon) -> dict[bytes, float]:
-    assert daemon.child.stdout
-    return {line.split()[-1]: time.monotonic() for line in daemon.child.stdout if b" probe " in line}
+def _arrivals(daemon: Subject) -> dict[bytes, float]:
+    assert daemon.process.stdout
+    return {line.split()[-1]: time.monotonic() for line in daemon.process.stdout if b" probe " in line}
 
 
-def _load(daemon: Daemon, log: Path, lines: Iterator[inputs.Line], per_second: int, paths: list[str]) -> None:
+def _load(
+    daemon: Subject, log: Path, lines: Iterator[inputs.Line], per_second: int, paths: list[str]
+) -> None:
     """Every fifth write ends with a line that has not been seen before."""
     writes = [
         list(islice(lines, per_second // WRITES_PER_SECOND)) for _ in range(SECONDS * WRITES_PER_SECOND)
@@ -48,7 +49,7 @@ def _load(daemon: Daemon, log: Path, lines: Iterator[inputs.Line], per_second: i
     with ThreadPoolExecutor() as pool, log.open("ab", buffering=0) as file:
         arrivals = pool.submit(_arrivals, daemon)
         askers = {path: pool.submit(_ask_often, daemon, path, done) for path in paths}
-        start, before = time.monotonic(), daemon.so_far()
+        start, before = time.monotonic(), daemon.cpu_seconds()
         for number, batch in enumerate(writes):
             time.sleep(max(start + number / WRITES_PER_SECOND - time.monotonic(), 0))
             if number % 5 == 0:
@@ -56,66 +57,79 @@ def _load(daemon: Daemon, log: Path, lines: Iterator[inputs.Line], per_second: i
                 batch.append(inputs.klog(batch[-1][0], "probe.go:1", f"a probe {name}", "W"))
                 sent[name.encode()] = time.monotonic()
             file.write("".join(f"{text}\n" for _, text in batch).encode())
-        share = (daemon.so_far().cpu - before.cpu) / (time.monotonic() - start)
+        share = (daemon.cpu_seconds() - before) / (time.monotonic() - start)
         done.set()
         answers = {path: asker.result() for path, asker in askers.items()}
-        peak = daemon.stop().mib
+        peak = daemon.memory("VmHWM")
+        daemon.stop()
     print(f"  {share:.0%} of a core, {peak:.0f} MiB")
     print(f"  a new record: {spread([arrivals.result()[name] - at for name, at in sent.items()])}")
     for path, took in answers.items():
         print(f"  {path.partition('?')[0]}: {spread(took)}")
 
 
-def idle(log: Path, state: Path) -> None:
-    with following(log, state) as daemon:
+def _following(log: Path, *flags: object, piped: bool = False) -> Subject:
+    return Subject(log.parent, "--follow", log, "--state-dir", log.parent / "state", *flags, piped=piped)
+
+
+def idle(log: Path) -> None:
+    with _following(log) as daemon:
         time.sleep(10)
-        before = daemon.so_far()
+        before = daemon.cpu_seconds()
         for _ in range(4):
             time.sleep(15)
             daemon.get("/metrics")
-        after = daemon.so_far()
-    print(
-        f"idle, with a scrape each 15 s: {(after.cpu - before.cpu) / 60:.2%} of a core, {after.mib:.0f} MiB"
-    )
+        share, mib = (daemon.cpu_seconds() - before) / 60, daemon.memory("VmHWM")
+    print(f"idle, with a scrape each 15 s: {share:.2%} of a core, {mib:.0f} MiB")
 
 
-def storm(log: Path, state: Path) -> None:
+def storm(log: Path) -> None:
     print("the storm at 20,000 lines a second")
-    with following(log, state, subprocess.PIPE) as daemon:
+    with _following(log, piped=True) as daemon:
         _load(daemon, log, inputs.storm(), 20_000, ["/metrics"])
 
 
-def backlog(log: Path, state: Path) -> None:
+def backlog(log: Path) -> None:
     print("the same, with 100,000 waiting and the page open")
-    with following(inputs.write(log, inputs.backlog, 100_000), state, subprocess.PIPE) as daemon:
+    with _following(inputs.write(log, inputs.backlog, 100_000), piped=True) as daemon:
         daemon.scrape_until(100_000)
         time.sleep(3)
         _load(daemon, log, inputs.storm(), 20_000, ["/metrics", PAGE])
 
 
-def caps(log: Path, state: Path) -> None:
+def caps(log: Path) -> None:
     count = 400_000
-    with following(inputs.write(log, inputs.crowd, count), state) as daemon:
+    with _following(inputs.write(log, inputs.crowd, count)) as daemon:
         daemon.scrape_until(count)
         time.sleep(3)
         daemon.get(PAGE)
         start = time.monotonic()
-        metrics = daemon.get("/metrics")
-        took = time.monotonic() - start
-        cost = daemon.stop()
+        size, took = len(daemon.get("/metrics")), time.monotonic() - start
+        metrics, mib, cpu = daemon.scrape(), daemon.memory("VmHWM"), daemon.cpu_seconds()
     for name in ("insufficient_resource_events_total", "shortages_started_total", "records_total"):
-        assert total(metrics, name) == count, name
+        require(metrics.total(name) == count, f"{name} is not exact")
     print(f"{count:,} distinct pods, namespaces and resources, with totals exact")
-    print(f"  {cost.mib:.0f} MiB, {cost.cpu:.0f} s, {total(metrics, 'waiting_workloads'):,.0f} tracked")
-    print(f"  a scrape is {len(metrics) / 1e6:.1f} MB, and takes {took * 1000:.0f} ms")
+    print(f"  {mib:.0f} MiB, {cpu:.0f} s, {metrics.total('waiting_workloads'):,.0f} tracked")
+    print(f"  a scrape is {size / 1e6:.1f} MB, and takes {took * 1000:.0f} ms")
 
 
-CASES: dict[str, Callable[[Path, Path], None]] = {
-    case.__name__: case for case in (idle, storm, backlog, caps)
+def stalled(log: Path) -> None:
+    """Every line is kept for a stdout that nobody reads, until the spool makes reading pause."""
+    inputs.write(log, inputs.storm, 1_000_000)
+    config = log.parent / "keep.toml"
+    config.write_text('[[rules]]\nmatch = "."\naction = "keep"\n')
+    for name, state in (("with state", ("--state-dir", log.parent / "state")), ("without", ())):
+        with Subject(log.parent, "--follow", log, "--config", config, *state, piped=True) as daemon:
+            wait_for(lambda: daemon.scrape().total("spool_bytes") > 192 * MIB, "the spool to fill")
+            print(f"a stalled sink, {name}: {daemon.memory('VmHWM'):.0f} MiB")
+
+
+CASES: dict[str, Callable[[Path], None]] = {
+    case.__name__: case for case in (idle, storm, backlog, caps, stalled)
 }
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or CASES:
         with TemporaryDirectory() as root:
             Path(root, "log").touch()
-            CASES[chosen](Path(root, "log"), Path(root, "state"))
+            CASES[chosen](Path(root, "log"))

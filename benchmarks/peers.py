@@ -1,11 +1,9 @@
 """mtail, rsyslog and Drain3 at the nearest thing that each has to our job."""
 
-import subprocess
 import sys
-import time
 from pathlib import Path
 
-from benchmarks.process import Cost, Process
+from benchmarks.process import Cost, measure
 
 _RESOURCE = r"Insufficient (?P<{}>[a-z0-9.\/-]*[a-z0-9])"
 # One pattern matches once a line, so a second and a third resource need patterns of their own.
@@ -56,18 +54,15 @@ def mtail(log: Path, layout: str, folder: Path) -> Cost:
     counters = "counter lines by level\ncounter short by resource\n"
     (folder / "count.mtail").write_text(f"{counters}/{level}/ {{\n  lines[$level]++\n}}\n{shortages}")
     local = ("-address", "127.0.0.1", "-port", "0", "-logtostderr")
-    return Process("mtail", "-one_shot", "-progs", folder / "count.mtail", "-logs", log, *local).wait()
+    return measure("mtail", "-one_shot", "-progs", folder / "count.mtail", "-logs", log, *local)
 
 
 def rsyslog(log: Path, folder: Path) -> Cost:
     (folder / "conf").write_text(_RSYSLOG.format(folder=folder, log=log))
-    process, out = Process("rsyslogd", "-n", "-f", folder / "conf", "-i", folder / "pid"), folder / "out"
-    while not out.exists() or out.stat().st_size < log.stat().st_size * 0.9999:
-        if process.child.poll() is not None:
-            raise subprocess.CalledProcessError(process.child.returncode, "rsyslogd")
-        time.sleep(0.05)
-    return process.stop()
+    out, size = folder / "out", log.stat().st_size
+    argv = ("rsyslogd", "-n", "-f", folder / "conf", "-i", folder / "pid")
+    return measure(*argv, until=lambda: out.exists() and out.stat().st_size >= size)
 
 
 def drain3(log: Path) -> Cost:
-    return Process(sys.executable, "-c", _DRAIN, log).wait()
+    return measure(sys.executable, "-c", _DRAIN, log)

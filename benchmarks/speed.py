@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
 
 from benchmarks import inputs, peers
-from benchmarks.process import SCHEDLOG, Cost, Process, following, total
+from benchmarks.process import Cost, children_cpu, measure
+from benchmarks.subject import Metrics, Subject, require
 
 LINES = 1_000_000
 ROUNDS = 3
@@ -37,11 +38,16 @@ CASES = {
 
 def ours(log: Path, case: Case, folder: Path) -> Cost:
     if case.daemon:
-        with following(log, folder) as daemon:
+        before = children_cpu()
+        with Subject(folder, "--follow", log, "--state-dir", folder / "state") as daemon:
             daemon.scrape_until(case.size)
-            return daemon.stop()
-    cost = Process(*SCHEDLOG, "filter", "--metrics-file", folder / "metrics", log).wait()
-    assert total((folder / "metrics").read_text(), "records_total") == case.size
+            mib = daemon.memory("VmHWM")
+            daemon.stop()
+        return Cost(children_cpu() - before, mib)
+    cost = measure(sys.executable, "-m", "sidecar", "filter", "--metrics-file", folder / "metrics", log)
+    metrics = Metrics.parse((folder / "metrics").read_text())
+    metrics.check_accounts()
+    require(metrics.total("records_total") == case.size, "records are missing")
     return cost
 
 

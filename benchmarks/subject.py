@@ -34,6 +34,11 @@ def wait_for(check: Callable[[], object], what: str, seconds: float = 120) -> fl
 
 
 class Metrics(dict[str, float]):
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        samples = (line.rpartition(" ") for line in text.split("\n") if line.startswith("schedlog_"))
+        return cls((name, float(value)) for name, _, value in samples)
+
     def total(self, name: str) -> float:
         return sum(value for key, value in self.items() if key.partition("{")[0] == f"schedlog_{name}")
 
@@ -44,12 +49,23 @@ class Metrics(dict[str, float]):
 
 
 class Subject:
-    def __init__(self, folder: Path, *arguments: object, cpu_seconds: int = 300, descriptors: int = 4096):
+    def __init__(
+        self,
+        folder: Path,
+        *arguments: object,
+        cpu_seconds: int = 300,
+        descriptors: int = 4096,
+        piped: bool = False,
+    ):
         self.output, self._errors = folder / "stdout", folder / "stderr"
         command = [sys.executable, "-m", "sidecar", "run", "--listen", "127.0.0.1:0", *map(str, arguments)]
         with self.output.open("wb") as output, self._errors.open("wb") as errors:
             self.process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=output, stderr=errors, cwd=Path(__file__).parent.parent
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE if piped else output,
+                stderr=errors,
+                cwd=Path(__file__).parent.parent,
             )
         for kind, most in (
             (resource.RLIMIT_AS, ADDRESS_SPACE),
@@ -90,15 +106,23 @@ class Subject:
             file.seek(max(self.output.stat().st_size - 2 * MIB, 0))
             return text in file.read()
 
-    def scrape(self) -> Metrics:
+    def get(self, path: str) -> str:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=20)
         try:
-            connection.request("GET", "/metrics")
-            lines = connection.getresponse().read().decode().split("\n")
+            connection.request("GET", path)
+            reply = connection.getresponse()
+            require(reply.status == 200, f"{path} answered {reply.status}")
+            return reply.read().decode()
         finally:
             connection.close()
-        samples = (line.rpartition(" ") for line in lines if line.startswith("schedlog_"))
-        return Metrics((name, float(value)) for name, _, value in samples)
+
+    def scrape(self) -> Metrics:
+        return Metrics.parse(self.get("/metrics"))
+
+    def scrape_until(self, lines: int) -> None:
+        """Once a second."""
+        while self.scrape().total("input_lines_total") < lines:
+            time.sleep(1)
 
     def memory(self, field: str = "VmRSS") -> float:
         """In MiB. `VmHWM` is the peak."""
