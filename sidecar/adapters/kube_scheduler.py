@@ -23,6 +23,9 @@ def parse_failure(error: str) -> Reason:
     return _parse_reasons(error.partition("preemption:")[0][:16_384])
 
 
+_parse_short_failure = lru_cache(maxsize=512)(parse_failure)
+
+
 @lru_cache(maxsize=512)
 def _parse_reasons(text: str) -> Reason:
     if text.startswith("no nodes available"):
@@ -137,7 +140,8 @@ class KubeScheduler(Adapter):
 
     @on("Unable to schedule pod; no fit; waiting")
     def no_fit(self, record: Record, match: Match[str]) -> None:
-        self._fail(record, parse_failure(record.field("err") or "no reason given"))
+        error = record.field("err") or "no reason given"
+        self._fail(record, _parse_short_failure(error) if len(error) < 2048 else parse_failure(error))
 
     @on("Unable to schedule pod; no nodes are registered")
     def no_nodes(self, record: Record, match: Match[str]) -> None:
@@ -189,7 +193,8 @@ class KubeScheduler(Adapter):
         pod = record.field("pod")
         record.variant = reason.variant
         self.origin.visible = True
-        self.tracker.fail(record, pod, reason)
+        if not (pod and self.tracker.fail_again(record, pod, reason)):
+            self.tracker.fail(record, pod, reason)
         self._trying = None
         if pod and pod in self._fates:
             self._end_attempt(record, pod)

@@ -75,7 +75,7 @@ class Collapser:
             template = self.template_of(record)
         size = len(record.text)
         template.records += 1
-        template.bytes += size + 1
+        template.chars += size
         window = template.window or self._open(template, policy is ONCE and _said(record, template))
         if not window.only_counts and (outcome := self._weigh(record, window)) != COLLAPSED:
             return outcome

@@ -51,7 +51,7 @@ class ExplainingStream(Stream):
         mark = super()._handle(record)
         if step := record.step:
             self._rules.insert(0, f"{step.scheduler or 'client-go'}: {step.rule.pattern}")
-        site.shortcut = None  # Every record has to come this way.
+        site.shortcut, site.unruled = None, False  # Every record has to come this way.
         fate = OUTCOMES[mark % LEVEL_STEP]
         self._last = {
             "source": self.origin.name,

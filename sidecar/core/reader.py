@@ -133,9 +133,7 @@ class Reader:
         return self.lanes[channel]
 
     def _take(self, block: str) -> None:
-        count = block.count("\n")
-        self._pipeline.stats.input_lines += count
-        if not count or self._take_like_the_last(block, count):
+        if not block or self._take_like_the_last(block):
             return
         lines = block[1:].split("\n")
         if self.stamped:
@@ -145,13 +143,13 @@ class Reader:
         elif not self._take_bare(lines):
             self._take_runs(self.unwrapper.feed(lines))
 
-    def _take_like_the_last(self, block: str, count: int) -> bool:
+    def _take_like_the_last(self, block: str) -> bool:
         """The usual case: these lines have the writer, the wrapping and the dialect of the one before."""
         lane, unwrapper = self._current, self.unwrapper
         if lane is None or self._framer.damaged or self._pipeline.redactor.patterns:
             return False
         wrapping = STAMPED if self.stamped else unwrapper.simple_wrapping(lane.channel)
-        return wrapping is not None and lane.feed_block(block, count, wrapping)
+        return wrapping is not None and lane.feed_block(block, self._framer.lines, wrapping)
 
     def _take_bare(self, lines: list[str]) -> bool:
         """A line with a header is not wrapped, so a plain log pays nothing for the search."""

@@ -42,6 +42,7 @@ class Site:
         "steps",
         "structured",
         "template",
+        "unruled",
         "user_rules",
         "zoned",
     )
@@ -56,7 +57,8 @@ class Site:
         self.user_rules: list[CompiledRule] = []
         self.template: Template | None = None  # Of its first record. Filtered ones are tallied here.
         self.shortcut: Template | None = None  # The same, if all its records are filtered unread.
-        self.mark = 0  # Theirs, for the recorder.
+        self.unruled = False  # No rule can match, and its level is wanted.
+        self.mark = 0  # For the recorder, in either case.
 
 
 class Record(Struct, eq=False):

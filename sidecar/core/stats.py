@@ -25,3 +25,8 @@ class Stats:
     adapter_errors: Counter[str] = field(default_factory=Counter)
     # For the operator. The edges print these, since the core cannot.
     diagnostics: deque[str] = field(default_factory=lambda: deque(maxlen=100))
+
+    @property
+    def offered(self) -> int:
+        """Records that passed the level filter."""
+        return self.forwarded + self.deduplicated + self.collapsed

@@ -48,10 +48,9 @@ class Stream:
     def process(self, rows: list[Row]) -> None:
         if not rows:
             return
-        pipeline, handle, clock = self._pipeline, self._handle, self.origin.clock
-        start, pipeline.latest_clock = len(pipeline.outputs), clock
+        pipeline, handle, offer, clock = self._pipeline, self._handle, self._offer, self.origin.clock
+        start, offered, pipeline.latest_clock = len(pipeline.outputs), pipeline.stats.offered, clock
         marks: list[int] = []
-        unread = 0
         own_now = wrapped_now = second = None
         known: dict[Hashable, Site] = {}
         for stamp, text, own, key in rows:
@@ -59,15 +58,16 @@ class Stream:
             if site is None or own != own_now or ((stamp or wrapped_now) and stamp[:19] != wrapped_now):
                 site = self._enter(stamp, text, own, key)
                 own_now, wrapped_now, second, known = own, stamp[:19], self._second, self.sites[own[:1]]
-            if row := site.shortcut:
+            if (row := site.shortcut) is not None:
                 row.records += 1
-                row.bytes += len(text) + 1
-                unread += 1
+                row.chars += len(text)
                 marks.append(site.mark)
+            elif site.unruled:
+                marks.append(site.mark + offer(Record(site, text, second, stamp, site.level)))
             else:
                 marks.append(handle(Record(site, text, second, stamp, site.level)))
         pipeline.stats.input_records += len(rows)
-        pipeline.stats.filtered += unread
+        pipeline.stats.filtered += len(rows) - (pipeline.stats.offered - offered)
         if pipeline.recorder:
             pipeline.recorder.add(self.origin, rows, marks)
         if self._context:
@@ -153,11 +153,12 @@ class Stream:
             self._apply_user_rules(record)
         level, policy = record.level, record.policy
         if (level >= self._least_level and policy is not DROP) or policy is KEEP:
+            if not (site.steps or site.user_rules):
+                site.unruled, site.mark = True, level * LEVEL_STEP
             return self._offer(record) + level * LEVEL_STEP
-        self._pipeline.stats.filtered += 1
         row = site.template or self._first_filtered(record)
         row.records += 1
-        row.bytes += len(record.text) + 1
+        row.chars += len(record.text)
         return FILTERED + level * LEVEL_STEP
 
     def _witness(self, step: Step, record: Record) -> None:

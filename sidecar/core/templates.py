@@ -38,7 +38,7 @@ class Template:
     """Also the row that tells how noisy its records are."""
 
     __slots__ = (
-        "bytes",
+        "chars",
         "forwarded",
         "level",
         "muted_until",
@@ -59,10 +59,15 @@ class Template:
         self.window: Window | None = None
         self.muted_until = -1.0
         self.records = 0
-        self.bytes = 0
+        self.chars = 0
         self.forwarded = 0
         self.summaries = 0
         self.protected = record.policy is not COLLAPSE  # An adapter or a rule has decided its fate.
+
+    @property
+    def bytes(self) -> int:
+        """With the line feeds. Text that is not ASCII is undercounted."""
+        return self.chars + self.records
 
 
 class Templates:
@@ -145,7 +150,7 @@ class Templates:
         return template
 
     def _forget_idle(self) -> None:
-        noisiest = set(heapq.nlargest(NOISIEST_KEPT, self.by_key.values(), key=attrgetter("bytes")))
+        noisiest = set(heapq.nlargest(NOISIEST_KEPT, self.by_key.values(), key=attrgetter("chars")))
         kept = self.by_key = {k: t for k, t in self.by_key.items() if t.window or t in noisiest}
         alive = set(kept.values())
         families = (

@@ -104,14 +104,37 @@ class Tracker:
 
     def attempt(self, record: Record, workload: str, queue: str | None = None) -> None:
         """The scheduler is trying the workload."""
-        if waiter := self.failed.get(workload):
+        waiter = self.failed.get(workload)
+        if waiter and not queue and self._events is None:  # The hot path, which does the same with no calls.
             waiter.mentioned = self.life
             self.failed.move_to_end(workload)
-        else:
-            waiter = self.mention(workload := workload[:MOST_NAME_CHARS])
-        self._count(
-            ATTEMPT, record, workload, queue[:MOST_NAME_CHARS] if queue else waiter.queue if waiter else None
-        )
+            self.counts[ATTEMPT] += 1
+            self.order.steps.append((ATTEMPT, waiter.workload, waiter.queue, record.second))
+            return
+        workload, queue = workload[:MOST_NAME_CHARS], queue and queue[:MOST_NAME_CHARS]
+        waiter = self.mention(workload)
+        self._count(ATTEMPT, record, workload, queue or (waiter.queue if waiter else None))
+
+    def fail_again(self, record: Record, workload: str, reason: Reason) -> bool:
+        """A quicker `fail` for a retry that changes nothing, as most do. False if this is not one."""
+        waiter, origin, second = self.failed.get(workload), record.site.origin, record.second
+        if not (
+            waiter
+            and waiter.reason is reason
+            and waiter.origin is origin
+            and waiter.mentioned == self.life
+            and waiter.announced is not None
+            and second
+            and waiter.since < second + 1
+            and len(record.text) <= 1024
+            and not origin.clock.doubted
+        ):
+            return False
+        for series in waiter.shortages:
+            series.events += 1
+            series.latest = record
+        self._count(reason.kind, record, waiter.workload, waiter.queue, reason, None, None)
+        return True
 
     def fail(
         self,

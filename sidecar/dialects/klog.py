@@ -27,7 +27,8 @@ _CONTINUATIONS = (" ", "\t", "Trace[", "[-]", "[+]", ". ", ", ", "}", "]", ")")
 class Klog(PatternDialect):
     name = "klog"
     head = re.compile(
-        rf'([IWEF]\d\d\d\d \d\d:\d\d:\d\d)\.\d\d\d\d\d\d( [^\]]{{1,200}}+\] (?:"[^"]{{0,200}}+"|{LEAD}))',
+        r"([IWEF][0-9]{4}+ [0-9][0-9]:[0-9][0-9]:[0-9][0-9])\.[0-9]{6}+"
+        rf'( [^\]]{{1,200}}+\] (?:"[^"]{{0,200}}+"|{LEAD}))',
         re.ASCII,
     )
 
