@@ -64,10 +64,10 @@ class Metrics:
 class Core:
     """`Core(level="trace").run(line, line)` is `schedlog filter`. `wait` moves the wall clock."""
 
-    def __init__(self, today=START, **settings):
+    def __init__(self, today=START, events=True, **settings):
         self.wall = today.timestamp()
         config = msgspec.convert({"timezone": "UTC", **settings}, Config)
-        self.pipeline = Pipeline(config, self.wall, events=True)
+        self.pipeline = Pipeline(config, self.wall, events=events)
         self.pipeline.keep_history(all_of_it=False)
         self.pipeline.recorder = Recorder(config.limits.recent_bytes)
         self.readers = {}

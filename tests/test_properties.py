@@ -78,3 +78,13 @@ def test_every_record_is_forwarded_summarised_or_filtered(log, options, pauses):
 def test_lines_that_are_all_news_come_out_byte_for_byte(messages):
     lines = [klog(message, site=f"f.go:{index}") for index, message in enumerate(messages)]
     assert Core(level="trace").run(*lines).text == lines
+
+
+@settings(max_examples=100)
+@given(logs, options)
+def test_the_trackers_quick_paths_change_nothing(log, options):
+    """They are taken only when nobody reads the events."""
+    plain, quick = Core(**options).run(log, b"\n", log), Core(events=False, **options).run(log, b"\n", log)
+    assert (quick.objects(), quick.metrics.samples) == (plain.objects(), plain.metrics.samples)
+    for name, tracker in plain.pipeline.trackers.items():
+        assert quick.pipeline.trackers[name].order.steps == tracker.order.steps

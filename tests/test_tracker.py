@@ -215,3 +215,15 @@ def test_a_queued_waiter_lasts_as_long_as_a_failed_one(stale_after, left):
     core = Core(stale_after={"kube-scheduler": stale_after})
     core.run(klog('"Add event for unscheduled pod" pod="a/b"'), *work)
     assert len(core.pipeline.trackers["kube-scheduler"]) == left
+
+
+def test_plain_retries_count_the_same_when_nobody_reads_the_events():
+    lines = [
+        x
+        for at in range(5)
+        for x in (klog('"Attempting to schedule pod" pod="a/b"', at), no_fit("a/b", at=at + 0.5))
+    ]
+    m = Core(events=False).run(*lines).metrics
+    assert m.by("scheduling_events_total", "kind") == {"attempt": 5, "shortage": 5}
+    assert (m("insufficient_resource_events_total"), m("shortages_started_total")) == (5, 1)
+    assert m("last_shortage_timestamp_seconds") == START.timestamp() + 4.5

@@ -55,7 +55,7 @@ class Stream:
         known: dict[Hashable, Site] = {}
         for stamp, text, own, key in rows:
             site = known.get(key)
-            if site is None or own != own_now or ((stamp or wrapped_now) and stamp[:19] != wrapped_now):
+            if site is None or own != own_now or (stamp is not wrapped_now and stamp[:19] != wrapped_now):
                 site = self._enter(stamp, text, own, key)
                 own_now, wrapped_now, second, known = own, stamp[:19], self._second, self.sites[own[:1]]
             if (row := site.shortcut) is not None:

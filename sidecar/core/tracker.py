@@ -128,12 +128,14 @@ class Tracker:
             and waiter.since < second + 1
             and len(record.text) <= 1024
             and not origin.clock.doubted
+            and self._events is None
         ):
             return False
         for series in waiter.shortages:
             series.events += 1
             series.latest = record
-        self._count(reason.kind, record, waiter.workload, waiter.queue, reason, None, None)
+        self.counts[reason.kind] += 1
+        self.order.steps.append((reason.kind, waiter.workload, waiter.queue, second))
         return True
 
     def fail(

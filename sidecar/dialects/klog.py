@@ -61,8 +61,7 @@ class Klog(PatternDialect):
 
     def field(self, record: Record, name: str) -> str | None:
         # Quotes inside a value are escaped, so this cannot hit the inside of another field.
-        _, found, rest = record.text.partition(f' {name}="')
-        value = rest.partition('"')[0]
+        value, found, _ = record.text.partition(f' {name}="')[2].partition('"')
         return value if found and "\\" not in value else record.fields.get(name)
 
     def write(self, model: str, message: str, notice_level: int | None = None) -> str:
