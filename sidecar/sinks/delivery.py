@@ -27,6 +27,8 @@ class Delivery:
         self._warn = warn
         self._filled = asyncio.Event()
         self._hurried = asyncio.Event()
+        self._ripe = asyncio.Event()  # A batch need grow no further.
+        self._ripe_bytes = min(sink.batch_bytes, most_bytes // 4)
 
     @property
     def crowded(self) -> bool:
@@ -35,6 +37,8 @@ class Delivery:
     def wake(self, *, may_drop: bool) -> None:
         """Call after putting entries in the spool."""
         self._filled.set()
+        if self.spool.size >= self._ripe_bytes:
+            self._ripe.set()
         if may_drop and self.spool.size > self.most_bytes:
             self.dropped["spool_full"] += self.spool.shrink(self.most_bytes)
             total = self.dropped["spool_full"]
@@ -43,6 +47,7 @@ class Delivery:
     def hurry(self) -> None:
         """Cuts the waiting short, at shutdown."""
         self._hurried.set()
+        self._ripe.set()
 
     async def run(self) -> None:
         backoff = FIRST_BACKOFF_SECONDS
@@ -51,8 +56,9 @@ class Delivery:
             if not self.spool.count:
                 self._filled.clear()
                 await self._filled.wait()
-            if self.sink.linger and self.spool.size < min(self.sink.batch_bytes, room):
-                await pause(self.sink.linger, self._hurried)
+            if self.sink.linger and self.spool.size < self._ripe_bytes and not self._hurried.is_set():
+                self._ripe.clear()
+                await pause(self.sink.linger, self._ripe)
             try:
                 await self._send(self.spool.batch(self.sink.batch_bytes, room))
                 backoff, self.failing = FIRST_BACKOFF_SECONDS, False

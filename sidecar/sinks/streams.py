@@ -16,6 +16,8 @@ _PRIORITIES = (b"<7>", b"<7>", b"<6>", b"<4>", b"<3>", b"<2>")
 
 
 class StreamSink(Sink):
+    linger = 0.02  # Each batch costs a hand-over to another thread.
+
     _keeps = True  # Whether entries wait for another reader when one has gone.
 
     def __init__(self, name: str, level: int, output_format: str, descriptor: int) -> None:
