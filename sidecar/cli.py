@@ -138,6 +138,16 @@ def _add_serving_flags(parser: argparse.ArgumentParser) -> None:
     add("--metrics-listen", metavar="HOST:PORT", help="serve only /metrics and the probes here")
 
 
+def _parse(argv: list[str]) -> argparse.Namespace:
+    options = build_parser().parse_args(argv)
+    # The shell turns an unquoted pattern into more arguments, and the first of those must not be run.
+    command = getattr(options, "command", None)
+    if command and "--" not in argv[: len(argv) - len(command)]:
+        advice = "quote a --follow pattern" if options.follow else "to read a file, use --follow"
+        raise UsageError(f"unexpected argument {command[0]!r}; {advice}, or put -- before a command")
+    return options
+
+
 def _open_closed_streams() -> None:
     """Otherwise the first file that we open would take the place of stdin, stdout or stderr."""
     for name in ("stdin", "stdout", "stderr"):
@@ -148,7 +158,7 @@ def _open_closed_streams() -> None:
 def main(argv: list[str] | None = None) -> int:
     _open_closed_streams()
     try:
-        options = build_parser().parse_args(argv)
+        options = _parse(sys.argv[1:] if argv is None else argv)
         module = importlib.import_module(f"sidecar.commands.{options.name}")
         # A batch makes thousands of short-lived tuples, and at the default the collector keeps scanning them.
         gc.freeze()

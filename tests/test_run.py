@@ -89,3 +89,13 @@ def test_the_metrics_address_serves_only_metrics_and_probes(daemon):
     for path in ("/", "/api/v1/waiting", "/api/v1/recent", "/api/v1/state"):
         with pytest.raises(urllib.error.HTTPError, match="404"):
             get(url + path)
+
+
+@pytest.mark.parametrize("rest", [[], ["--"], ["--", "true"]])
+def test_the_rest_of_an_unquoted_pattern_is_not_run(rest):
+    done = schedlog("run", "--listen", "127.0.0.1:0", "--follow", "a.log", "echo", *rest)
+    assert (done.returncode, b"quote a --follow pattern" in done.stderr) == (2, True)
+
+
+def test_a_command_may_have_dashes_of_its_own():
+    assert schedlog("run", "--listen", "127.0.0.1:0", "--", "echo", "--", "x").stdout == b"-- x\n"

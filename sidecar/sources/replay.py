@@ -9,6 +9,7 @@ from sidecar.sources.base import Intake, Source
 from sidecar.waiting import pause
 
 LONGEST_PAUSE_SECONDS = 1.0
+LEAD_IN_SECONDS = 2.0  # To read the page's address before it scrolls away.
 
 
 class Replay(Source):
@@ -23,6 +24,7 @@ class Replay(Source):
     async def run(self, intake: Intake) -> None:
         reader, calendar = intake.open(self.name), Calendar(None, 0)
         previous = None
+        await pause(LEAD_IN_SECONDS / max(self._speed, 1) if self._speed else 0, intake.stopping)
         for line in b"".join(read_chunks(str(self._path))).splitlines(keepends=True):
             text = line.decode().rstrip("\n")
             dialect, (stamp, _) = identify(text)
