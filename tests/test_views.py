@@ -288,3 +288,27 @@ def test_no_rule_is_suggested_that_would_also_drop_an_alarm(level, ending):
     alarm = klog(f"Synced the volume vol-1 but its disk {ending}", 9, level)
     (rule,) = suggestions(Core().run(*noise, alarm).pipeline)
     assert "Polled" in rule["match"]
+
+
+@pytest.mark.parametrize(
+    ("workload", "lines", "found"),
+    [
+        (
+            "22",
+            [
+                "sched: [2026-12-25T10:00:00.012] JobId=22. State=PENDING. Reason=Resources. Priority=5. Partition=a."
+            ],
+            1,
+        ),
+        (
+            "application_17_0001",
+            [
+                f"26/12/25 10:00:00 INFO YarnAllocator: Launching container container_17_000{n}_01_000002 on host h1 for executor with ID 1"
+                for n in (1, 2)
+            ],
+            1,
+        ),
+    ],
+)
+def test_recent_knows_a_schedulers_other_names_for_a_workload(workload, lines, found):
+    assert len(view(recent, Core().feed(*lines).wait(1), workload=workload)["records"]) == found

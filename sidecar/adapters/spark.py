@@ -4,7 +4,7 @@ import re
 from re import Match
 
 from sidecar.adapters.base import Adapter, Context, chatter, keep, on, rule
-from sidecar.adapters.yarn_resources import MIB, diagnostics_reason
+from sidecar.adapters.yarn_resources import MIB, container_spellings, diagnostics_reason
 from sidecar.core.events import CAPACITY, GONE, QUOTA, SCHEDULED, Reason, shortage
 from sidecar.core.order import BY_ARRIVAL, BY_ATTEMPT, BY_PLACEMENT
 from sidecar.core.record import DEDUPE, ONCE, Record
@@ -335,6 +335,9 @@ class Spark(Adapter):
             note = f"the {found[1]} is larger than YARN's largest container"
             reason = shortage(QUOTA, ["memory"], {"memory": min(over, 2**63) * MIB}, note)
             self.tracker.fail(record, None, reason, final=True)
+
+    def spellings(self, workload: str) -> list[str]:
+        return container_spellings(workload)
 
     def flush(self) -> None:
         self._end_pass()

@@ -9,7 +9,7 @@ from re import Match
 
 from sidecar.adapters import yarn_reasons as reasons
 from sidecar.adapters.base import Adapter, Context, chatter, keep, on, rule
-from sidecar.adapters.yarn_resources import NO_NODES, RESOURCES
+from sidecar.adapters.yarn_resources import NO_NODES, RESOURCES, container_spellings
 from sidecar.core.events import CAPACITY, GONE, QUOTA, SCHEDULED, Reason
 from sidecar.core.levels import DEBUG
 from sidecar.core.order import BY_ARRIVAL, BY_PLACEMENT
@@ -429,9 +429,7 @@ class Yarn(Adapter):
         self._master_fails(record, app, reason, match["node"].removesuffix("."))
 
     def spellings(self, workload: str) -> list[str]:
-        """Its attempts and containers carry its number."""
-        number = workload.removeprefix("application_")
-        return [rf"_{re.escape(number)}_\d"] if number != workload else []
+        return container_spellings(workload)
 
     def flush(self) -> None:
         step, self._step = self._step, None

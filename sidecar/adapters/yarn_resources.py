@@ -77,3 +77,9 @@ def diagnostics_reason(text: str, *, dominant: bool = False) -> Reason | None:
         wanted = total(details["Resource Request"], details["Resource Usage"])
         over = memory_first(excess(wanted, details["Resource Limit for AM"]), dominant)
     return shortage(QUOTA, shortfall=over, note="the queue's limit for application masters")
+
+
+def container_spellings(application: str) -> list[str]:
+    """Its attempts and containers carry its number."""
+    number = application.removeprefix("application_")
+    return [rf"_{re.escape(number)}_\d"] if number != application else []
