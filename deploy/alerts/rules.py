@@ -262,11 +262,16 @@ def _health(s: Settings, q: Queries, scope: str) -> list[Alert]:
     def each(expression: str, *labels: str) -> str:
         return q.unless_standby(most(", ".join((q.target, *labels)), expression))
 
+    # A backlog fills the spool of a sound sink too. But then the lag falls.
+    gaining = lines(
+        f"max_over_time({q.catching_up}[{s.window}]) == 1",
+        f"and on ({q.target}) delta({q.metric('input_lag_seconds')}[{s.window}]) < 0",
+    )
     stalled = lines(
         f"min_over_time({q.metric('spool_entries')}[{s.window}]) > 0",
         f"unless changes({q.metric('sink_delivered_total')}[{s.window}]) > 0",
         f"or 100 * {q.metric('spool_bytes')} / {q.metric('spool_limit_bytes')} > {s.spool_percent}",
-        f"unless on ({q.target}) max_over_time({q.catching_up}[{s.window}]) == 1",
+        f"unless on ({q.target}) {group(gaining)}",
     )
     return [
         Alert(

@@ -322,7 +322,10 @@ groups:
             min_over_time(schedlog_spool_entries{job="schedlog"}[5m]) > 0
             unless changes(schedlog_sink_delivered_total{job="schedlog"}[5m]) > 0
             or 100 * schedlog_spool_bytes{job="schedlog"} / schedlog_spool_limit_bytes{job="schedlog"} > 70
-            unless on (cluster, namespace, instance) max_over_time(schedlog_catching_up{job="schedlog"}[5m]) == 1
+            unless on (cluster, namespace, instance) (
+              max_over_time(schedlog_catching_up{job="schedlog"}[5m]) == 1
+              and on (cluster, namespace, instance) delta(schedlog_input_lag_seconds{job="schedlog"}[5m]) < 0
+            )
           )
           unless on (cluster, namespace, instance) max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
         for: "10m"

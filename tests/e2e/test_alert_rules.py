@@ -446,6 +446,26 @@ def a_slow_sink_pages_before_reading_stops():
     return [Target(leads(), extra=extra)], Fires("NotDelivering", 46)
 
 
+def held_up(lag):
+    """From minute 10 to 40 the files wait for a sink, which still takes some."""
+    return {
+        'spool_bytes{sink="loki"}': lambda m: 75 * (10 <= m < 40),
+        'spool_limit_bytes{sink="loki"}': lambda m: 100,
+        "catching_up": lambda m: int(10 <= m < 40),
+        "input_lag_seconds": lag,
+    }
+
+
+@scenario
+def and_also_once_files_wait_for_it():
+    return [Target(leads(), extra=held_up(lambda m: m * 30))], Fires("NotDelivering", 20, 39)
+
+
+@scenario
+def but_not_while_a_backlog_shrinks():
+    return ([Target(leads(), extra=held_up(lambda m: max(40 - m, 0) * 3600))],)
+
+
 @scenario
 def catching_up_without_end_warns():
     return [Target(leads(), extra={"catching_up": lambda m: 1})], Fires("StillCatchingUp", 60)
