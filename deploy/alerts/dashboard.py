@@ -187,7 +187,7 @@ def _health(q: Queries) -> list[Panel]:
             {"{{instance}} {{source}}": q.metric("source_up")},
             width=6,
         ),
-        Panel("Leaders", "0 for a standby.", {replica: q.active}, width=6),
+        Panel("Leaders", "0 for a standby, or a log that has gone.", {replica: q.active}, width=6),
         Panel(
             "Shortages visible",
             "0 when the verbosity is too low.",

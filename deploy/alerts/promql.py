@@ -34,6 +34,8 @@ class Queries:
         self.replica = f"{self.target}, scheduler"
         self.up = f"up{{{','.join(self._matchers)}}}"
         self.active = self.metric("scheduler_active")
+        # Spark's sources are mostly applications, which rightly end. That makes no standby.
+        self.always_on = self.metric("scheduler_active", 'scheduler!="spark"')
         self.catching_up = self.metric("catching_up")
 
     def scoped(self, *labels: str) -> str:
@@ -51,8 +53,15 @@ class Queries:
         )
 
     def unless_standby(self, expression: str) -> str:
-        """For series that name no scheduler."""
-        return lines(expression, f"unless on ({self.target}) {most(self.target, self.active)} == 0")
+        """For series that name no scheduler. With no leader anywhere, the trouble may be the cause."""
+        standby = lines(
+            f"{most(self.target, self.active)} == 0",
+            f"and on ({self.target}) {group(self._led())}",
+        )
+        return lines(expression, f"unless on ({self.target}) {group(standby)}")
+
+    def _led(self) -> str:
+        return lines(self.always_on, f"and on ({self.scheduler}) {self.always_on} == 1")
 
     def over_time(self, function: str, expression: str, span: Duration) -> str:
         return f"{function}_over_time({group(expression)}[{span}:{self.settings.interval}])"

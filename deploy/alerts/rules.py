@@ -168,8 +168,6 @@ def _schedulers(s: Settings, q: Queries, scope: str) -> list[Alert]:
         f"{q.metric('shortage_visible', volcano)} == 1",
         f"unless on ({q.target}) changes({read}[{s.silent}]) > 0",
     )
-    # Spark's sources are mostly applications, which rightly end.
-    always_on = q.metric("scheduler_active", 'scheduler!="spark"')
     silent = lines(group(lines(hung, f"or {mute}")), f"and on ({q.target}) {q.scraped(s.silent)}")
     return [
         Alert(
@@ -193,10 +191,10 @@ def _schedulers(s: Settings, q: Queries, scope: str) -> list[Alert]:
         Alert(
             "SchedlogNoLeader",
             CRITICAL,
-            f"{most(q.scheduler, always_on)} == 0",
+            f"{most(q.scheduler, q.always_on)} == 0",
             s.failover,
-            f"Every watched replica is a standby ({who})",
-            "Nothing is being scheduled, or the leader is not watched. No shortage can page.",
+            f"No watched replica leads ({who})",
+            "Each is a standby, or its log has gone. No shortage can page.",
             "Leaders",
         ),
         Alert(

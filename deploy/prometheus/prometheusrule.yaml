@@ -248,8 +248,8 @@ spec:
             severity: "critical"
           annotations:
             summary: |-
-              Every watched replica is a standby ({{ index .Labels "scheduler" }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
-            description: "Nothing is being scheduled, or the leader is not watched. No shortage can page."
+              No watched replica leads ({{ index .Labels "scheduler" }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
+            description: "Each is a standby, or its log has gone. No shortage can page."
             runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlognoleader"
         - alert: "SchedlogShortagesInvisible"
           expr: |-
@@ -312,7 +312,13 @@ spec:
         - alert: "SchedlogSourceDown"
           expr: |-
             max by (cluster, namespace, instance, source) (schedlog_source_up{job="schedlog"} == 0)
-            unless on (cluster, namespace, instance) max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+            unless on (cluster, namespace, instance) (
+              max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+              and on (cluster, namespace, instance) (
+                schedlog_scheduler_active{job="schedlog",scheduler!="spark"}
+                and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog",scheduler!="spark"} == 1
+              )
+            )
           for: "10m"
           labels:
             severity: "critical"
@@ -332,7 +338,13 @@ spec:
                 and on (cluster, namespace, instance) delta(schedlog_input_lag_seconds{job="schedlog"}[5m]) < 0
               )
             )
-            unless on (cluster, namespace, instance) max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+            unless on (cluster, namespace, instance) (
+              max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+              and on (cluster, namespace, instance) (
+                schedlog_scheduler_active{job="schedlog",scheduler!="spark"}
+                and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog",scheduler!="spark"} == 1
+              )
+            )
           for: "10m"
           labels:
             severity: "critical"
@@ -350,7 +362,13 @@ spec:
                 unless last_over_time(schedlog_sink_dropped_total{job="schedlog"}[1h] offset 5m)
               )
             )
-            unless on (cluster, namespace, instance) max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+            unless on (cluster, namespace, instance) (
+              max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+              and on (cluster, namespace, instance) (
+                schedlog_scheduler_active{job="schedlog",scheduler!="spark"}
+                and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog",scheduler!="spark"} == 1
+              )
+            )
           for: "1m"
           labels:
             severity: "warning"
@@ -369,7 +387,13 @@ spec:
                 unless last_over_time(schedlog_suspected_gaps_total{job="schedlog"}[1h] offset 5m)
               )
             )
-            unless on (cluster, namespace, instance) max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+            unless on (cluster, namespace, instance) (
+              max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+              and on (cluster, namespace, instance) (
+                schedlog_scheduler_active{job="schedlog",scheduler!="spark"}
+                and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog",scheduler!="spark"} == 1
+              )
+            )
           for: "1m"
           labels:
             severity: "warning"
@@ -381,7 +405,13 @@ spec:
         - alert: "SchedlogStateNotSaved"
           expr: |-
             max by (cluster, namespace, instance) (increase(schedlog_state_errors_total{job="schedlog"}[5m]) > 0)
-            unless on (cluster, namespace, instance) max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+            unless on (cluster, namespace, instance) (
+              max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+              and on (cluster, namespace, instance) (
+                schedlog_scheduler_active{job="schedlog",scheduler!="spark"}
+                and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog",scheduler!="spark"} == 1
+              )
+            )
           for: "10m"
           labels:
             severity: "warning"
@@ -393,7 +423,13 @@ spec:
         - alert: "SchedlogStillCatchingUp"
           expr: |-
             max by (cluster, namespace, instance) (avg_over_time(schedlog_catching_up{job="schedlog"}[5m]) > 0.5)
-            unless on (cluster, namespace, instance) max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+            unless on (cluster, namespace, instance) (
+              max by (cluster, namespace, instance) (schedlog_scheduler_active{job="schedlog"}) == 0
+              and on (cluster, namespace, instance) (
+                schedlog_scheduler_active{job="schedlog",scheduler!="spark"}
+                and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog",scheduler!="spark"} == 1
+              )
+            )
           for: "1h"
           labels:
             severity: "warning"

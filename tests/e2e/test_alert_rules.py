@@ -426,6 +426,27 @@ def but_not_those_of_a_standby():
     )
 
 
+def ended(scheduler):
+    """Its sources have gone, and cannot be read, from minute 10 to 40."""
+
+    def well(m):
+        return int(not 10 <= m < 40)
+
+    return {f'scheduler_active{{scheduler="{scheduler}"}}': well, 'source_up{source="follow"}': well}
+
+
+@scenario
+def a_log_that_has_gone_is_no_standby():
+    target = Target(leads(), extra=ended("kube-scheduler"))
+    return [target], Fires("NoLeader", 15, 39), Fires("SourceDown", 20, 39)
+
+
+@scenario
+def nor_is_a_spark_node_with_no_application():
+    busy = Target(lambda m: [], "spark", "b", {'scheduler_active{scheduler="spark"}': lambda m: 1})
+    return [Target(lambda m: [], "spark", extra=ended("spark")), busy], Fires("SourceDown", 20, 39)
+
+
 @scenario
 def a_short_trouble_tells_only_of_losses():
     return [Target(leads(), extra=troubles(10, 13))], Fires("LinesMissed", 11, 16), Fires("Dropping", 11, 16)
