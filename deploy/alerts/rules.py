@@ -256,6 +256,7 @@ def _targets(s: Settings, q: Queries, scope: str) -> list[Alert]:
 
 def _health(s: Settings, q: Queries, scope: str) -> list[Alert]:
     at = f"({_label('instance')}{_place(s, scope)})"
+    site = q.scoped("namespace")
 
     def each(expression: str, *labels: str) -> str:
         return q.unless_standby(most(", ".join((q.target, *labels)), expression))
@@ -280,6 +281,16 @@ def _health(s: Settings, q: Queries, scope: str) -> list[Alert]:
             f"schedlog cannot read {_label('source')} {at}",
             "New shortages go unseen, and old ones cannot end.",
             "Sources up",
+        ),
+        Alert(
+            "SchedlogNothingRead",
+            WARNING,
+            # Not for each target: a DaemonSet also runs on nodes that have no scheduler.
+            lines(f"{most(site, q.metric('input_lines_total'))} == 0", f"unless {most(site, q.active)}"),
+            s.nothing_read,
+            f"schedlog has read nothing (job {s.job}{_place(s, scope)})",
+            "Its pattern, selector or unit may match nothing. No shortage can page.",
+            "Lines read",
         ),
         Alert(
             "SchedlogNotDelivering",

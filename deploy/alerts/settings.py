@@ -50,6 +50,7 @@ class Settings:
     down: Duration
     replica_down: Duration
     unhealthy: Duration
+    nothing_read: Duration
     spool_percent: int
     catching_up: Duration
     failover: Duration

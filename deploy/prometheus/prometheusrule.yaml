@@ -327,6 +327,18 @@ spec:
               schedlog cannot read {{ index .Labels "source" }} ({{ index .Labels "instance" }}{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
             description: "New shortages go unseen, and old ones cannot end."
             runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogsourcedown"
+        - alert: "SchedlogNothingRead"
+          expr: |-
+            max by (cluster, namespace) (schedlog_input_lines_total{job="schedlog"}) == 0
+            unless max by (cluster, namespace) (schedlog_scheduler_active{job="schedlog"})
+          for: "30m"
+          labels:
+            severity: "warning"
+          annotations:
+            summary: |-
+              schedlog has read nothing (job schedlog{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
+            description: "Its pattern, selector or unit may match nothing. No shortage can page."
+            runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlognothingread"
         - alert: "SchedlogNotDelivering"
           expr: |-
             max by (cluster, namespace, instance, sink) (

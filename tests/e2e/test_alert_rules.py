@@ -448,6 +448,16 @@ def nor_is_a_spark_node_with_no_application():
 
 
 @scenario
+def a_pattern_that_matches_nothing_warns():
+    return [Target(leads(45))], Fires("NothingRead", 30, 44, 'namespace="ops"')
+
+
+@scenario
+def but_not_on_a_node_that_has_no_scheduler():
+    return ([Target(leads()), Target(lambda m: [], name="b")],)
+
+
+@scenario
 def a_short_trouble_tells_only_of_losses():
     return [Target(leads(), extra=troubles(10, 13))], Fires("LinesMissed", 11, 16), Fires("Dropping", 11, 16)
 

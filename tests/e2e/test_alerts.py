@@ -38,6 +38,7 @@ RIGHTLY_EMPTY = {
     "SchedlogReplicaDown": "both targets are up",
     "SchedlogMissing": "both targets are there",
     "SchedlogSourceDown": "every source can be read",
+    "SchedlogNothingRead": "both targets have read lines",
     "SchedlogNotDelivering": "stdout is a file",
     "SchedlogDropping": "stdout is a file",
     "SchedlogLinesMissed": "no file is rotated",

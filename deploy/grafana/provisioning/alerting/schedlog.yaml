@@ -704,6 +704,47 @@ groups:
             schedlog cannot read {{ index .Labels "source" }} ({{ index .Labels "instance" }}{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "New shortages go unseen, and old ones cannot end."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogsourcedown"
+      - uid: "schedlog-nothing-read"
+        title: "SchedlogNothingRead"
+        condition: "B"
+        data:
+          - refId: "A"
+            datasourceUid: "prometheus"
+            relativeTimeRange:
+              from: 600
+              to: 0
+            model:
+              refId: "A"
+              instant: true
+              range: false
+              expr: |-
+                max by (cluster, namespace) (schedlog_input_lines_total{job="schedlog"}) == 0
+                unless max by (cluster, namespace) (schedlog_scheduler_active{job="schedlog"})
+          - refId: "B"
+            datasourceUid: "__expr__"
+            relativeTimeRange:
+              from: 0
+              to: 0
+            model:
+              refId: "B"
+              type: "threshold"
+              expression: "A"
+              conditions:
+                - evaluator:
+                    type: "gt"
+                    params: [-1]
+        noDataState: "OK"
+        execErrState: "Error"
+        dashboardUid: "schedlog"
+        panelId: 20
+        for: "30m"
+        labels:
+          severity: "warning"
+        annotations:
+          summary: |-
+            schedlog has read nothing (job schedlog{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
+          description: "Its pattern, selector or unit may match nothing. No shortage can page."
+          runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlognothingread"
       - uid: "schedlog-not-delivering"
         title: "SchedlogNotDelivering"
         condition: "B"
