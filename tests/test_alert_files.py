@@ -80,6 +80,8 @@ def test_grafana_would_accept_the_dashboard():
     assert len({panel["id"] for panel in BOARD["panels"]}) == len(BOARD["panels"])
     declared = {variable["name"] for variable in BOARD["templating"]["list"]}
     assert set(re.findall(r"\$\{?(\w+)", json.dumps(BOARD))) == declared | {"__rate_interval", "__all"}
+    targets = [target for panel in BOARD["panels"] for target in panel.get("targets", ())]
+    assert {t.get("interval") for t in targets if "$__rate_interval" in t["expr"]} == {"30s"}
     boxes = [panel["gridPos"] for panel in BOARD["panels"]]
     cells = [set(product(range(b["x"], b["x"] + b["w"]), range(b["y"], b["y"] + b["h"]))) for b in boxes]
     assert all(one.isdisjoint(other) for one, other in combinations(cells, 2))

@@ -341,6 +341,8 @@ def _panel(panel: Panel) -> dict[str, object]:
                 "format": "table" if panel.kind == "table" else "time_series",
                 "instant": instant,
                 "range": not instant,
+                # Grafana assumes a scrape each 15 s. Its window would then miss those a minute apart.
+                **({"interval": "30s"} if _RATE in query else {}),
             }
             for legend, query in panel.queries.items()
         ],
