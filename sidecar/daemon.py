@@ -64,11 +64,6 @@ class Daemon(Engine):
 
     def feed(self, reader: Reader, data: bytes) -> None:
         super().feed(reader, data)
-        if self.keeper and (
-            self.stats.output_bytes - self._saved_bytes > MOST_UNSAVED_BYTES
-            or self.pipeline.admitted - self._saved_waits > MOST_UNSAVED_WAITS
-        ):
-            self._save()
         if self._idle:
             self._schedule_tick()
 
@@ -186,7 +181,12 @@ class Daemon(Engine):
     def _on_tick(self) -> None:
         self._schedule_tick()
         self.tick()
-        if time.monotonic() >= self._checkpoint_at:
+        # Never in `feed`, after which a source has yet to note its position.
+        if (
+            time.monotonic() >= self._checkpoint_at
+            or self.stats.output_bytes - self._saved_bytes > MOST_UNSAVED_BYTES
+            or self.pipeline.admitted - self._saved_waits > MOST_UNSAVED_WAITS
+        ):
             self._save()
         self._systemd.feed_watchdog()
 

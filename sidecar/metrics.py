@@ -113,11 +113,19 @@ def _schedulers(page: Exposition, pipeline: Pipeline) -> None:
         [(name, int(leads)) for name, leads, _ in seen],
         [(name, int(shows)) for name, _, shows in seen],
     )
-    page.gauge("scheduler_active", "0 for a standby, or after a lost lease.", by("scheduler", active))
+    page.gauge(
+        "scheduler_active",
+        "0 for a standby, after a lost lease, or once its sources have ended.",
+        by("scheduler", active),
+    )
     page.gauge(
         "shortage_visible", "0 when the log is too quiet to reveal shortages.", by("scheduler", visible)
     )
-    page.gauge("catching_up", "1 while reading a backlog.", int(pipeline.catching_up()))
+    page.gauge(
+        "catching_up",
+        "1 while reading a backlog, or while files wait for a sink.",
+        int(pipeline.catching_up()),
+    )
     wall = pipeline.timeline.wall
     stamped = [origin.clock for origin in pipeline.origins() if origin.clock.latest is not None]
     latest = max(stamped, key=lambda clock: clock.read_at, default=None)

@@ -237,3 +237,18 @@ def test_a_named_pipe_that_cannot_be_opened_is_a_source_that_is_down(tmp_path, m
     rig.engine.warn = lambda *_: rig.engine.stopping.set()
     asyncio.run(source.run(rig.engine))
     assert (source.up, source.errors > 0) == (False, True)
+
+
+def test_a_kill_after_an_early_checkpoint_tears_no_line(daemon, tmp_path):
+    """So much output brings checkpoints on ahead of their time, and reads end inside lines."""
+    flags = ("--follow", tmp_path / "a.log", "--state-dir", tmp_path / "s", "--output", tmp_path / "out")
+    lines = numbered("x" * 5000, 6000)
+    append(tmp_path / "a.log", *fatal(lines))
+    running = daemon(*flags)
+    until(lambda: (tmp_path / "out").stat().st_size > 20_000_000)
+    running.process.kill()
+    running.process.wait()
+    again = daemon(*flags)
+    until(lambda: messages(tmp_path / "out")[-1] == lines[-1])
+    assert again.stop() == 0
+    assert set(messages(tmp_path / "out")) >= set(lines)

@@ -137,7 +137,7 @@ def test_a_backlog_is_catching_up_and_a_wrong_zone_is_not():
 
 
 def test_an_adapter_error_is_counted_and_the_record_goes_on_unchanged(monkeypatch):
-    monkeypatch.setattr(kube_scheduler, "parse_failure", lambda text: 1 / 0)
+    monkeypatch.setattr(kube_scheduler, "_parse_short_failure", lambda text: 1 / 0)
     core = Core()
     core.expect_adapter_errors = True
     assert core.run(no_fit("a/b")).text == [no_fit("a/b")]

@@ -121,9 +121,8 @@ class Tail:
 
     def _read_oldest(self, update: Callable[[Chain], None], wall: float) -> bool:
         cursor = self._next_to_read()
-        if (
-            cursor and cursor.blank and cursor is self.chain.live
-        ):  # Whole files may have come and gone before it.
+        # Whole files may have come and gone before it.
+        if cursor and cursor.blank and cursor is self.chain.live:
             self.refresh(update)
             cursor = self._next_to_read()
         if cursor is None:
@@ -140,9 +139,10 @@ class Tail:
 
     def _unread(self) -> list[Cursor]:
         # Newest first: once a newer file has something, the older ones have all that came before it.
-        return [c for c, descriptor in self._opened()[::-1] if os.fstat(descriptor).st_size != c.mark.offset][
-            ::-1
+        unread = [
+            c for c, descriptor in self._opened()[::-1] if os.fstat(descriptor).st_size != c.mark.offset
         ]
+        return unread[::-1]
 
     def _next_to_read(self) -> Cursor | None:
         unread = self._unread()
