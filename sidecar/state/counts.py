@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from sidecar.core.calendar import Calendar
 from sidecar.core.collapse import Window, summaries_of
 from sidecar.core.origin import Origin
 from sidecar.core.output import SUMMARY, Output
 from sidecar.core.pipeline import Pipeline
-from sidecar.core.record import Record, Site
-from sidecar.dialects import identify
+from sidecar.core.record import reread
 from sidecar.state.part import Change, Part, encode
 
 
@@ -39,7 +39,8 @@ class Counts(Part):
         self._restored: list[str] = []
 
     def restore(self, key: str, value: bytes) -> None:
-        self.recovered += map(_output, msgspec.json.decode(value, type=list[SavedSummary]))
+        summaries = msgspec.json.decode(value, type=list[SavedSummary])
+        self.recovered += (_output(saved, self._pipeline.calendar) for saved in summaries)
         self._restored.append(key)
 
     def changes(self) -> Iterator[Change]:
@@ -70,17 +71,11 @@ def _saved(output: Output) -> SavedSummary:
     )
 
 
-def _output(saved: SavedSummary) -> Output:
+def _output(saved: SavedSummary, calendar: Calendar) -> Output:
     origin = Origin(saved.source)
     origin.scheduler = saved.scheduler
-    dialect, (own_stamp, _) = identify(saved.record)
-    site = Site(origin, dialect, dialect.describe(saved.record), zoned=dialect.has_zone(own_stamp))
-    output = Output(
-        SUMMARY,
-        saved.level,
-        Record(site, saved.record, saved.second, saved.stamp, saved.level),
-        "",
-        saved.extra,
-    )
+    record = reread(origin, saved.record, saved.stamp, calendar)
+    record.second, record.level = saved.second, saved.level  # As they were read, whatever the zone is now.
+    output = Output(SUMMARY, saved.level, record, "", saved.extra)
     output.message = saved.message
     return output
