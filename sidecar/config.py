@@ -84,6 +84,11 @@ class SinkSettings(Section):
     gzip: bool = True
     timeout: Seconds = 30.0
 
+    @property
+    def known_as(self) -> str:
+        """In metrics, messages and the state file."""
+        return self.name or self.type
+
 
 class Config(Section):
     level: LevelName = "info"

@@ -122,10 +122,8 @@ class Engine:
 
     def reconfigure(self, new: Config) -> list[str]:
         """Takes new levels and rules. Returns the other keys that differ, which need a restart."""
-        levels = {sink.name or sink.type: sink.level for sink in new.sinks}
-        sinks = [
-            replace(sink, level=levels.get(sink.name or sink.type, sink.level)) for sink in self.config.sinks
-        ]
+        levels = {sink.known_as: sink.level for sink in new.sinks}
+        sinks = [replace(sink, level=levels.get(sink.known_as, sink.level)) for sink in self.config.sinks]
         self.config = config = replace(
             self.config, level=new.level, notices=new.notices, rules=new.rules, redact=new.redact, sinks=sinks
         )

@@ -132,6 +132,6 @@ def _check_sinks(config: Config) -> None:
     for index, sink in enumerate(config.sinks):
         with _about(f"sinks[{index}]"):
             check_sink(sink)
-            if (name := sink.name or sink.type) in names:
+            if (name := sink.known_as) in names:
                 raise ValueError(f"the name {name!r} is taken; give it another with `name`")
             names.append(name)

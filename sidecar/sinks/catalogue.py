@@ -14,7 +14,7 @@ from sidecar.sinks.streams import FileSink, StdoutSink
 
 def sink_settings(config: Config) -> dict[str, SinkSettings]:
     """By name."""
-    sinks = {sink.name or sink.type: sink for sink in config.sinks}
+    sinks = {sink.known_as: sink for sink in config.sinks}
     if config.output not in (None, "-"):
         sinks["output"] = SinkSettings(type="file", path=config.output)
     elif not sinks or (config.output and all(sink.type != "stdout" for sink in config.sinks)):
