@@ -223,6 +223,13 @@ def test_starting_at_the_end_misses_nothing_across_a_restart(fake, source, old):
     assert (first.messages, second.messages) == ([], ["while stopped"])
 
 
+def test_what_comes_once_no_files_were_reported_is_new(fake, source):
+    fake.quirk("'--output' in options or print('No journal files were found.', file=sys.stderr)")
+    intake = MemoryIntake(start_at="end")
+    intake.warn = lambda topic, message: fake.count or fake.add("first")
+    assert read(source, intake, fake.following).messages == ["first"]
+
+
 def test_a_killed_journalctl_is_started_again(fake, source):
     fake.add("before")
     intake = MemoryIntake()
@@ -255,10 +262,11 @@ def test_a_missing_journalctl_is_waited_for(fake, source):
         "'--output' in options or print('Hint: You are currently not seeing messages from other users and the system.', file=sys.stderr)",
     ],
 )
-def test_lack_of_permission_is_plain(fake, source, quirk):
+@pytest.mark.parametrize("saved", [{KEY: cursor(1)}, {}])
+def test_lack_of_permission_is_plain(fake, source, quirk, saved):
     fake.quirk(quirk)
-    intake = read(source, MemoryIntake({KEY: cursor(1)}), lambda: fake.following() or source.errors > 2)
-    assert (source.up, source.gaps) == (False, 0) and source.errors
+    intake = read(source, MemoryIntake(saved, start_at="end"), lambda: fake.following() or source.errors > 2)
+    assert (source.up, source.gaps, intake.saved) == (False, 0, saved) and source.errors
     assert "group systemd-journal" in intake.said
 
 

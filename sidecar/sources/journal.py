@@ -57,6 +57,7 @@ class Journal(Source):
         while not self._intake.stopping.is_set():
             began = time.monotonic()
             try:
+                await self._find_start()  # Before any complaint, which an operator may act on at once.
                 await self._check_access()
                 # With --follow, journalctl leaves out earlier boots, so those are read first without it.
                 await self._read(follow=False)
@@ -98,8 +99,7 @@ class Journal(Source):
             self._warn("failure", str(error))
 
     async def _read(self, *, follow: bool, last: bool = False) -> None:
-        if self._cursor is None:
-            self._move_to(await self._first_position())
+        await self._find_start()
         resumed = self._cursor if self._cursor != BEGINNING else None
         # Not --after-cursor: if the cursor's own entry is gone, that skips the next one instead.
         options = [
@@ -137,8 +137,10 @@ class Journal(Source):
             lines.release()
             self._feed(lines)
 
-    async def _first_position(self) -> str:
+    async def _find_start(self) -> None:
         """The end is pinned to a cursor at once, so that a restart before the next entry skips nothing."""
+        if self._cursor is not None:
+            return
         cursor = BEGINNING
         if self._intake.config.start_at == "end":
             parser = Parser(self._intake.config.limits.record_bytes, self._intake.stats)
@@ -146,9 +148,11 @@ class Journal(Source):
                 while data := await output.read(READ_BYTES):
                     for entry in filter(None, parser.feed(data)):
                         cursor = entry.cursor
-            if self._denied and cursor == BEGINNING:
-                raise JournalctlError("the end of the journal cannot be seen")
-        return cursor
+            if cursor == BEGINNING:
+                await self._check_access()
+                if self._denied:
+                    raise JournalctlError("the end of the journal cannot be seen")
+        self._move_to(cursor)
 
     def _selection(self) -> list[str]:
         directory = self._intake.config.journal_directory
