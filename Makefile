@@ -7,8 +7,10 @@ BIN := .venv/bin
 run: .venv/run.stamp
 	@$(BIN)/schedlog demo
 
+# Many tests start the program. With PYTHONDONTWRITEBYTECODE set, each would compile it anew.
 test: .venv/test.stamp
-	$(BIN)/pytest -q
+	$(BIN)/python -m compileall -q sidecar
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 RUNS ?= 2000
 SEED ?= 1
