@@ -46,6 +46,7 @@ class Browser:
     def open(self, url, scheme="light"):
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.call("Page.navigate", url="about:blank")
+        until(lambda: self.value("location.href") == "about:blank")  # The last page has had its say.
         self.events.clear()
         self.call("Page.navigate", url=url)
 

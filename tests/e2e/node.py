@@ -17,6 +17,7 @@ from tests.e2e.tools import Child, need, run, unavailable
 
 NAME = "127.0.0.1"
 IMAGE = "localhost/busybox:test"
+MOST_LOG_BYTES = 256 * 1024
 CLONE_NEWNET = 0x40000000
 UNSHARE = ["--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
@@ -143,7 +144,7 @@ def kubelet_config(logs):
         "resolvConf": "",
         "volumePluginDir": "/run/volume-plugins",
         "podLogsDir": str(logs),
-        "containerLogMaxSize": "256Ki",
+        "containerLogMaxSize": str(MOST_LOG_BYTES),
         "containerLogMonitorInterval": "3s",
     }
 

@@ -416,6 +416,9 @@ class Pods:
             raise
         finally:
             self.cluster.kubectl("delete", "--ignore-not-found", "-f", "-", stdin=as_list(list(pods)))
+            for pod in pods:  # The kubelet is slow to, and the next test may follow the same names.
+                for logs in self.node.logs.glob("{namespace}_{name}_*".format(**pod["metadata"])):
+                    shutil.rmtree(logs, ignore_errors=True)
 
     def status(self, pod):
         return self.cluster.pod(pod["metadata"]["namespace"], pod["metadata"]["name"])["status"]

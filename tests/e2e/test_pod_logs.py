@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.e2e.node import single_node_cluster
+from tests.e2e.node import MOST_LOG_BYTES, single_node_cluster
 from tests.helpers import until
 
 # Runs the commands that the test leaves for it. Line 0 is its last words.
@@ -59,9 +59,10 @@ class Writer:
         self.node.until(lambda: any(last in path.read_bytes() for path in self.logs.iterdir()))
 
     def rotate(self):
-        """Writes past the kubelet's limit, and waits for the new file."""
-        before = set(self.logs.glob("*.log.*[0-9]"))
-        self.write(300, padding=1000)
+        """Waits for the new file. Only the last line passes the kubelet's limit, so the old one has all."""
+        before, live = set(self.logs.glob("*.log.*[0-9]")), max(self.logs.glob("*.log"))
+        self.write((MOST_LOG_BYTES - live.stat().st_size) // 1060 - 1, padding=1000)
+        self.write(1, padding=MOST_LOG_BYTES - live.stat().st_size)
         self.node.until(
             lambda: (
                 (new := set(self.logs.glob("*.log.*[0-9]")) - before) and new.pop().with_suffix("").exists()
@@ -232,9 +233,9 @@ def test_the_start_at_the_end_and_a_rotation_that_we_missed(node, reading, tmp_p
     writer.rotate()
     writer.write(10)
     reading.wire.whole = True
-    reading.catch_up(330)
+    reading.catch_up(writer.numbers[-1])
     reading.stop(gaps=(1,))
-    assert reading.numbers == [*range(11, 21), *range(321, 331)]
+    assert reading.numbers == [*range(11, 21), *writer.numbers[-10:]]
 
 
 def test_a_server_that_the_authority_did_not_sign_is_refused(node, daemon, tmp_path):
