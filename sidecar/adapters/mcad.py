@@ -82,6 +82,7 @@ class Mcad(Adapter):
         rule(r"\[PreemptQueueJobs\] Adding preempted AppWrapper", keep=True, dump=DUMP),
         rule(r"\[PreemptQueueJobs\] Deleting AppWrapper", keep=True, dump=DUMP),
         rule(r"\[manageQueueJob\] Deleting resources for AppWrapper", keep=True, dump=DUMP),
+        rule(r"\[worker\] Deleting resources for AppWrapper", keep=True, dump=DUMP),
         rule(r"\[Controller\] Agent mode", keep=True),
         rule(r"\[Controller\] Dispatcher mode", keep=True),
         # Some failures are logged at info.

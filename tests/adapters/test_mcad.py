@@ -169,3 +169,10 @@ def test_old_figures_with_no_verdict_show_too_low_a_verbosity():
     assert core.feed(short, short).wait(1).metrics("shortage_visible", scheduler="mcad") == 0
     assert len(core.pipeline.stats.diagnostics) == 1
     assert core.run(blocking).metrics("shortage_visible", scheduler="mcad") == 1
+
+
+@pytest.mark.parametrize("tag", ["worker", "manageQueueJob"])
+def test_each_preemption_carried_out_is_forwarded(tag):
+    preempted = "Deleting resources for AppWrapper Job 'a/w{}' because it was preempted".format
+    core = Core().run(*(klog(f"[{tag}] {preempted(n)}") for n in range(9)))
+    assert len(core.objects("record")) == 9
