@@ -53,13 +53,15 @@ class Slurm(Adapter):
     orders = (BY_ATTEMPT, BY_PLACEMENT, BY_ARRIVAL)
     rules = (
         *keep(
-            "preempted Job",
+            "preempted [Jj]ob",
             r"slurm_job_preempt: preempted ",
-            "Killing Job",
-            "requeue job ",
+            "Killing [Jj]ob",
+            "requeue [Jj]ob",
             "update_node: node ",
             "drain_nodes: node ",
-            r"Nodes? \S{1,4096}+ (?:not responding|now responding|returned to service)",
+            r"Nodes? \S{1,4096}+ (?:not responding|now responding)",
+            r"node \S{1,512}+ returned to service",
+            "node_did_resp: node ",
             "Running as primary controller",
             "slurmctld running in background mode",
             "SchedulerParameters=",

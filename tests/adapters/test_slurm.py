@@ -227,3 +227,21 @@ def test_odd_input():
         main("JobId=1 can't run in partition a: More processors requested than permitted"),
         main("_pick_best_nodes: JobId=2 never runnable"),
     ).assert_balanced()
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "preempted JobId={} has been killed to reclaim resources for JobId=99",
+        "preempted job {} has been killed",
+        "Killing JobId={} on failed node n1",
+        "Killing job_id {} on failed node n1",
+        "requeue JobId={} due to failure of node n1",
+        "requeue job {} due to failure of node n1",
+        "node n{} returned to service",
+        "node_did_resp: node n{} returned to service",
+    ],
+)
+def test_preemptions_and_node_failures_are_never_collapsed(message):
+    core = Core().run(*(main(message.format(n)) for n in range(9)))
+    assert len(core.objects("record")) == 9
