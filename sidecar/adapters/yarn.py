@@ -92,6 +92,8 @@ class Yarn(Adapter):
             "Initialized queue",
             "Refresh after resource calculation",
             "Deactivating Node ",
+            "AM container preempted",
+            "Non-AM container preempted",
         ),
         rule("Initializing ", keep=True, caller="Queue$"),
         *(

@@ -49,6 +49,7 @@ class YuniKorn(Adapter):
     rules = (
         *keep(
             "Preempting task",
+            "Found victims for required node preemption",
             "Reserving node for ask after preemption",
             "Placeholder timeout",
             "Removing node from partition",

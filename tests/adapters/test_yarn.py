@@ -168,3 +168,10 @@ def test_damaged_lines_raise_nothing():
             *(re.sub(r"(?<=[:=])\d+(?=[,>] ?[a-z])", n, line) for n in ("0", "-1", "9" * 19, "9" * 5000))
         )
     core.finish().assert_balanced()
+
+
+@pytest.mark.parametrize("kind", ["AM", "Non-AM"])
+def test_preempted_containers_are_never_collapsed(kind):
+    preempted = f"{kind} container preempted, current appAttemptId=appattempt_1_0007_000001, containerId="
+    core = Core().run(*(info(f"{preempted}container_1_0007_01_00000{n}") for n in range(9)))
+    assert len(core.objects("record")) == 9
