@@ -100,12 +100,12 @@ class Yarn(Adapter):
             rule(opening, keep=True, caller="(?:Capacity|Fair)Scheduler$|FSPreemptionThread$")
             for opening in ("Removed node ", "Preempting container", "Killing container")
         ),
+        rule("This node ", chatter=True, caller="CapacityScheduler$"),
         *chatter(
             "Trying to assign to queue",
             "Trying to assign containers to child",
             "User limit computation for ",
             "try to use reserved",
-            "This node ",
             "Trying to fulfill reservation for application ",
             "Skipping scheduling since node ",
             "Allocation proposal accepted",

@@ -175,3 +175,8 @@ def test_preempted_containers_are_never_collapsed(kind):
     preempted = f"{kind} container preempted, current appAttemptId=appattempt_1_0007_000001, containerId="
     core = Core().run(*(info(f"{preempted}container_1_0007_01_00000{n}") for n in range(9)))
     assert len(core.objects("record")) == 9
+
+
+def test_another_programs_line_about_this_node_is_not_chatter():
+    core = Core().run("2026-12-25 10:00:00,000 INFO ha.Elector: This node is now the leader")
+    assert core.messages("record") == ["This node is now the leader"]
