@@ -177,8 +177,7 @@ class Yarn(Adapter):
 
     @on(rf"User {_USER} in queue {_QUEUE} will exceed limit - ++consumed: {_USED} limit: {_LIMIT}")
     def user_limit(self, record: Record, match: Match[str]) -> None:
-        note = f"the limit of user {match['user']}"
-        reason = reasons.over_limit(note, match["used"], match["limit"], self._dominant)
+        reason = reasons.user_full(match["user"], match["used"], match["limit"], self._dominant)
         self._fail(record, None, reason, match["queue"])
 
     @on(rf"cannot allocate required resource={RESOURCES} because of headroom")
@@ -304,8 +303,7 @@ class Yarn(Adapter):
     )
     def fair_share_exceeded(self, record: Record, match: Match[str]) -> None:
         state = _fair_fields(match)
-        used, limit = state.get("ResourceUsage", ""), state.get("MaxShare", "")
-        reason = reasons.over_limit("the queue's maximum share", used, limit, True)
+        reason = reasons.over_share(state.get("ResourceUsage", ""), state.get("MaxShare", ""))
         self._fail(record, None, reason, match["queue"], node=match["node"])
 
     # Rejections

@@ -48,10 +48,16 @@ def does_not_fit(cause: str, note: str, wanted: str, limit: str, every_type: boo
 
 
 @lru_cache(maxsize=512)
-def over_limit(note: str, used: str, limit: str, every_type: bool) -> Reason:
-    """Use is past a limit. With no ask printed, the difference is overshoot and not a shortfall."""
+def user_full(user: str, used: str, limit: str, dominant: bool) -> Reason:
+    full = _at_limit(parse_resources(used), parse_resources(limit))
+    return short(QUOTA, f"the limit of user {user}", memory_first(full, dominant))
+
+
+@lru_cache(maxsize=512)
+def over_share(used: str, limit: str) -> Reason:
+    """With no ask printed, the difference is overshoot and not a shortfall."""
     use, room = parse_resources(used), parse_resources(limit)
-    return short(QUOTA, note, memory_first(excess(use, room) or _at_limit(use, room), every_type))
+    return short(QUOTA, "the queue's maximum share", excess(use, room) or _at_limit(use, room))
 
 
 @lru_cache(maxsize=512)

@@ -180,3 +180,9 @@ def test_preempted_containers_are_never_collapsed(kind):
 def test_another_programs_line_about_this_node_is_not_chatter():
     core = Core().run("2026-12-25 10:00:00,000 INFO ha.Elector: This node is now the leader")
     assert core.messages("record") == ["This node is now the leader"]
+
+
+def test_a_user_exactly_at_the_memory_limit_lacks_memory():
+    line = debug(USER_LIMIT.replace("memory:10240", "memory:8192"))
+    assert Core().run(line).events()[0]["resources"] == ["memory"]
+    assert Core(yarn_calculator="dominant").run(line).events()[0]["resources"] == ["memory", "cpu"]
