@@ -4,7 +4,14 @@ import re
 from re import Match
 
 from sidecar.adapters.base import Adapter, Context, chatter, keep, on, rule
-from sidecar.adapters.volcano_reasons import HIDDEN, Block, fitting_key, queue_shortfall, resources_in
+from sidecar.adapters.volcano_reasons import (
+    HIDDEN,
+    Block,
+    fitting_key,
+    queue_shortfall,
+    resources_in,
+    without_node,
+)
 from sidecar.adapters.volcano_roster import Roster, job_stem
 from sidecar.core.events import CAPACITY, GONE, MOST_NAME_CHARS, QUOTA, SCHEDULED, Reason, shortage
 from sidecar.core.record import Record
@@ -141,7 +148,7 @@ class Volcano(Adapter):
         if text in counts:
             counts[text] += 1
         else:
-            key = fitting_key(counts, text.replace(f"<{node}>", "NODE").replace(f"node {node}", "node NODE"))
+            key = fitting_key(counts, without_node(text, node))
             counts[key] = counts.get(key, 0) + 1
 
     @on(rf"Try to allocate resource to Jobs in (?:Namespace <{_NAME}> )?Queue <({_NAME})>", chatter=True)

@@ -66,6 +66,14 @@ def queue_shortfall(
     return lacking
 
 
+def without_node(text: str, node: str) -> str:
+    """So that nodes which fail alike share one reason."""
+    text, *rests = text.replace(f"<{node}>", "NODE").split(f"node {node}")
+    for rest in rests:
+        text += f"node {node if rest[:1].isalnum() else 'NODE'}{rest}"
+    return text
+
+
 def fitting_key(counts: Counts, text: str) -> str:
     """What to count a reason under. Other reasons can never crowd out a short resource."""
     if text in counts or len(counts) < MOST_REASONS:

@@ -168,3 +168,11 @@ def test_its_flags_alone_show_the_lowest_verbosity(flag, v, visible):
     flags = [klog(f'FLAG: --{flag}="a.conf"'), klog(f'FLAG: --v="{v}"')]
     core = Core().run(*flags)
     assert (core.metrics("shortage_visible", scheduler="volcano"), core.text) == (visible, flags)
+
+
+def test_a_node_name_is_masked_only_as_a_whole_word():
+    affinity = "node(s) didn't match Pod's node affinity/selector"
+    failures = [failure("j-w-0", affinity, node) for node in "ab"]
+    failures += [failure("j-w-0", f"no device on node {node}", node) for node in "cd"]
+    (event,) = Core().run(*session(opening("j"), *failures, DISCARD)).events("blocked")
+    assert event["reason"] == f"0/4 nodes are available: 2 no device on node NODE, 2 {affinity}"
