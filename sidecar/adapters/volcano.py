@@ -219,6 +219,7 @@ class Volcano(Adapter):
     def node_being_freed(self, record: Record, match: Match[str]) -> None:
         if block := self._block:
             block.fitted(match[1])
+            block.pipelined = True
             self._roster.pod_named(record, match[1], block.job, block.queue)
 
     @on("Committing operations ", chatter=True)
@@ -390,7 +391,8 @@ class Volcano(Adapter):
         if committed and block.bindings:
             self.tracker.leave(record, SCHEDULED, block.job, block.queue, node=block.node)
         elif committed:  # The job runs. Further pods of it may have failed to fit.
-            self.tracker.end(record, SCHEDULED, block.job)
+            if not block.pipelined:  # Such a block may have no closing line, and meet a preemption's.
+                self.tracker.end(record, SCHEDULED, block.job)
             self._report(record, block, running=True)
         elif self._report(record, block, running=False):
             return

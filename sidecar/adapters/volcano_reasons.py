@@ -92,6 +92,7 @@ class Block:
         self.reported = False
         self.nodes = 0
         self.bindings = 0
+        self.pipelined = False  # A pod of it waits for a node to be freed.
         self.node: str | None = None  # Where all its bindings went, if to one node.
         self.failures: dict[str, Counts] = {}  # By pod.
         self.figures: dict[str, float] = {}  # The shortfall that the next refusal by the queue is about.

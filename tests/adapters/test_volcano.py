@@ -176,3 +176,11 @@ def test_a_node_name_is_masked_only_as_a_whole_word():
     failures += [failure("j-w-0", f"no device on node {node}", node) for node in "cd"]
     (event,) = Core().run(*session(opening("j"), *failures, DISCARD)).events("blocked")
     assert event["reason"] == f"0/4 nodes are available: 2 no device on node NODE, 2 {affinity}"
+
+
+def test_another_actions_commit_does_not_place_a_job_that_waits_for_a_release():
+    pipelined = opening("j"), "Pipelining Task <ml/j-w-0> to node <n1> for <cpu 1.00> on <cpu 1.00>"
+    preemption = "Try to preempt Task <ml/low-w-0> for Task <ml/high-w-0>", COMMIT
+    core = Core().run(*session(*failed("j")), *session(*pipelined, *preemption, at=1))
+    assert waiting(core) == {"ml/j": "shortage"}
+    assert len(core.objects("notice")) == 1
