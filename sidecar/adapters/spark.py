@@ -302,7 +302,7 @@ class Spark(Adapter):
         started = self._states.get(app or "") in ("RUNNING", *_ENDED)
         if started or fields.get("final status", "UNDEFINED") != "UNDEFINED":
             return
-        if reason := diagnostics_reason(text):
+        if reason := diagnostics_reason(text, dominant=self.context.config.yarn_calculator == "dominant"):
             record.variant = reason.variant
             self.tracker.fail(record, app, reason, queue)
         elif app and app in self.tracker.failed and "Application is Activated" in text:

@@ -228,3 +228,16 @@ def test_master_is_a_standby_until_elected():
 def test_a_driver_with_no_id_is_noticed_and_not_tracked():
     core = Core().run(text(STARVED, level="WARN"))
     assert (waiting(core), len(core.objects("notice"))) == ("", 1)
+
+
+@pytest.mark.parametrize(
+    ("calculator", "shortfall"), [("default", {"memory": 2**30}), ("dominant", {"memory": 2**30, "cpu": 1})]
+)
+def test_diagnostics_follow_the_declared_calculator(calculator, shortfall):
+    diagnostics = (
+        "Application is added to the scheduler and is not yet activated. Queue's AM resource limit exceeded. "
+        "AM Resource Request = <memory:2048, vCores:1>; Queue Resource Limit for AM = <memory:3072, vCores:1>; "
+        "Queue AM Resource Usage = <memory:2048, vCores:1>; "
+    )
+    core = Core(yarn_calculator=calculator).run(report("ACCEPTED"), details(diagnostics))
+    assert [event["shortfall"] for event in core.events("shortage")] == [shortfall]
