@@ -28,6 +28,11 @@ _ABORT = (
     r"cannot run anywhere due to node and executor"
 )
 _TOO_LARGE = r"Required (?:executor|AM) memory \("
+# Who may have logged last when a submission throws. At WARN, that is one of the start-up warnings.
+_BEFORE_SUBMISSION = (
+    r"\b(?:Client|SparkSubmit|ApplicationMaster|(?:Resource|Dependency|)Utils"
+    r"|SparkConf|NativeCodeLoader|DomainSocketFactory)\b"
+)
 _ABOVE_MAXIMUM = re.compile(
     r"Required (executor|AM) memory (\([^\n]{1,200}?) is above the max threshold \((\d{1,19}) MB\)", re.ASCII
 )
@@ -323,7 +328,7 @@ class Spark(Adapter):
     @on(
         _LATER + _TOO_LARGE,
         passive=True,
-        caller=r"\b(?:Client|SparkSubmit|ApplicationMaster|ResourceUtils)\b",
+        caller=_BEFORE_SUBMISSION,
     )
     def refused(self, record: Record, match: Match[str]) -> None:
         """The application is never submitted, so it has no id."""

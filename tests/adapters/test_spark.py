@@ -241,3 +241,13 @@ def test_diagnostics_follow_the_declared_calculator(calculator, shortfall):
     )
     core = Core(yarn_calculator=calculator).run(report("ACCEPTED"), details(diagnostics))
     assert [event["shortfall"] for event in core.events("shortage")] == [shortfall]
+
+
+@pytest.mark.parametrize("logger", ["util.NativeCodeLoader", "DomainSocketFactory", "SparkConf", "Utils"])
+def test_a_rejection_is_found_behind_a_start_up_warning(logger):
+    core = Core().run(
+        text("Something is amiss", level="WARN", logger=logger),
+        'Exception in thread "main" java.lang.IllegalArgumentException: '
+        "Required AM memory (1024+384 MB) is above the max threshold (1024 MB) of this cluster!",
+    )
+    assert [event["shortfall"] for event in core.events()] == [{"memory": 384 * 2**20}]
