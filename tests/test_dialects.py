@@ -76,3 +76,11 @@ def test_a_zap_stack_trace_stays_with_its_error_and_other_text_does_not():
     core = Core().run(*lines, "some other text.")
     assert core.text == ["\n".join(lines), "some other text."]
     assert core.messages("record")[0].startswith('"Failed" app id="a"\ngithub.com')
+
+
+@pytest.mark.parametrize("level", ["TRACE", "DEBUG"])
+def test_an_uncaught_exception_is_not_filtered_with_the_record_before_it(level):
+    crash = ['Exception in thread "main" java.lang.Error: a', "\tat a.B.c(B.java:1)", "Caused by: b.C: d"]
+    core = Core().run(f"2026-12-25 10:00:00,000 {level} a.B: heartbeat", "more of it", *crash)
+    assert core.messages("record") == ["\n".join(crash)]
+    core.assert_balanced()

@@ -41,7 +41,11 @@ class Log4j(PatternDialect):
         return Header(LEVEL_NAMES.index(header["level"]), header["logger"], lead, False, divider)
 
     def continues(self, line: str, held: list[str]) -> bool:
-        return True  # Traces and dumps hold empty and unindented lines.
+        # Traces and dumps hold empty and unindented lines. But a crash must not be filtered as debug.
+        if not line.startswith('Exception in thread "'):
+            return True
+        header = _HEADER.match(held[0])
+        return not header or header["level"] not in ("TRACE", "DEBUG")
 
     def second(self, stamp: str, calendar: Calendar) -> float | None:
         return calendar.iso("20" + stamp.replace("/", "-") if stamp[2] == "/" else stamp)
