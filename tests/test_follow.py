@@ -255,20 +255,20 @@ def test_files_past_the_cap_are_counted(tmp_path):
 @pytest.mark.parametrize("restart", [False, True])
 @pytest.mark.parametrize("quiet", [0, 100])
 def test_a_file_that_moves_onto_another_followed_name_is_read_once(tmp_path, log, quiet, restart):
-    """As with logrotate's `extension`, whose names we do not know as rotated ones."""
+    """As with log4j's `app-%i.log`, whose names we do not know as rotated ones."""
     append(log, *fatal(["line 0"]))
     rig = Rig(tmp_path, "*.log").catch_up()
     for turn in range(1, 5):
         if restart:
             rig.stop()
         for number in range(turn - 1, 0, -1):
-            (tmp_path / f"app.{number}.log").rename(tmp_path / f"app.{number + 1}.log")
-        log.rename(tmp_path / "app.1.log")
+            (tmp_path / f"app-{number}.log").rename(tmp_path / f"app-{number + 1}.log")
+        log.rename(tmp_path / "app-1.log")
         append(log, *fatal([f"line {turn}"]))
         if restart:
             rig.start()
         rig.catch_up().wait(100).catch_up().wait(quiet).catch_up().catch_up()
-    append(tmp_path / "app.2.log", *fatal(["late"]))
+    append(tmp_path / "app-2.log", *fatal(["late"]))
     assert (rig.catch_up().messages(), rig.follower.gaps) == ([*numbered("line", 5), "late"], 0)
 
 
@@ -413,3 +413,30 @@ def test_files_that_wait_for_a_sink_count_as_catching_up(tmp_path, log):
 )
 def test_only_wildcards_in_a_real_directory_may_match_nothing(tmp_path, pattern, hopeful):
     assert Rig(tmp_path, pattern).follower.may_find_files == hopeful
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+@pytest.mark.parametrize("pattern", ["app.log", "*.log"])
+def test_unseen_rotations_that_keep_the_extension_lose_and_tear_nothing(tmp_path, log, pattern, stopped):
+    append(log, "zero", b"o")
+    rig = Rig(tmp_path, pattern).catch_up()
+    if stopped:
+        rig.stop()
+    for turn, text in enumerate([b"ne\ntw", b"o\nthr", b"ee\n"]):
+        for number in range(turn, 0, -1):
+            (tmp_path / f"app.{number}.log").rename(tmp_path / f"app.{number + 1}.log")
+        log.rename(tmp_path / "app.1.log")
+        append(log, text)
+    if stopped:
+        rig.start()
+    assert rig.catch_up().wait(100).catch_up().catch_up().messages() == ["zero", "one", "two", "three"]
+
+
+@pytest.mark.parametrize("names", [["app.1.log", "app.2.log"], ["app.log", "app.1.log"]])
+def test_numbered_files_that_each_have_a_writer_are_all_followed(tmp_path, names):
+    rig = Rig(tmp_path, "*.log")
+    for turn in range(3):
+        for name in names:
+            append(tmp_path / name, *fatal([f"{turn} {name}"]))
+        rig.catch_up().wait(100).catch_up()
+    assert sorted(rig.messages()) == sorted(f"{turn} {name}" for turn in range(3) for name in names)

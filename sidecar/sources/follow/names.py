@@ -12,14 +12,15 @@ COMPRESSED = (".gz", ".xz", ".bz2", ".zst", ".lz4", ".zip", ".gz.tmp")
 MANY_FILES = 100
 _DATE = r"\d{4}-?\d\d-?\d\d(?:[-_T.]?\d[\d_.:-]{0,15}?)?"
 _ROTATED = re.compile(
-    rf"(?P<live>.+?)(?:\.(?P<number>\d{{1,4}})|\.old|[-._]{_DATE}(?P<extension>\.[a-z]{{1,5}})?)", re.ASCII
+    rf"(?P<live>.+?)(?:\.old|(?:\.(?P<number>\d{{1,4}})|[-._]{_DATE})(?P<extension>\.[a-z]{{1,5}})?)",
+    re.ASCII,
 )
 _RESTART = re.compile(r"(.*/)(\d{1,9})\.log")
 
 
 @lru_cache(maxsize=8192)  # Each look at a directory asks again about all its files.
 def live_name(path: str) -> str | None:
-    """`a.log` for `a.log.1`, `a.log.old`, `a.log-20261225` and `a-20261225-104553.log`."""
+    """`a.log` for `a.log.1`, `a.1.log`, `a.log.old`, `a.log-20261225` and `a-20261225-104553.log`."""
     directory, name = os.path.split(path)
     found = _ROTATED.fullmatch(name)
     return os.path.join(directory, found["live"] + (found["extension"] or "")) if found else None
