@@ -440,3 +440,42 @@ def test_numbered_files_that_each_have_a_writer_are_all_followed(tmp_path, names
             append(tmp_path / name, *fatal([f"{turn} {name}"]))
         rig.catch_up().wait(100).catch_up()
     assert sorted(rig.messages()) == sorted(f"{turn} {name}" for turn in range(3) for name in names)
+
+
+@pytest.mark.parametrize("copied", [0, 2000, None])
+@pytest.mark.parametrize("first_start", [False, True])
+@pytest.mark.parametrize("pattern", ["app.log", "app.log*"])
+def test_a_copytruncate_around_the_first_read_gives_each_line_once(
+    tmp_path, log, pattern, first_start, copied
+):
+    rig = None if first_start else Rig(tmp_path, pattern)
+    append(log, *fatal(numbered("old", 3000)))
+    copy = tmp_path / "app.log.1"
+    copy.write_bytes(log.read_bytes()[:copied])
+    rig = rig or Rig(tmp_path, pattern)
+    for _ in range(2):
+        rig.step(scan=True)
+    append(copy, log.read_bytes()[copy.stat().st_size :])
+    rig.step(scan=True)
+    log.write_text(klog("new") + "\n")
+    assert (rig.catch_up().messages(), rig.follower.gaps) == ([*numbered("old", 3000), "new"], 0)
+
+
+def test_an_empty_rotated_file_is_not_taken_for_the_copy(tmp_path, log):
+    append(tmp_path / "app.log.2")
+    append(log, *fatal(numbered("old", 50)))
+    rig = Rig(tmp_path, "app.log").catch_up().wait(100).catch_up()
+    shutil.copy(log, f"{log}.1")
+    append(log, *fatal(["between"]))
+    rig.catch_up()
+    log.write_text(klog("new") + "\n")
+    assert rig.catch_up().messages() == [*numbered("old", 50), "between", "new"]
+
+
+def test_an_old_backup_of_the_live_file_is_history(tmp_path, log):
+    append(log, *fatal(["one"]))
+    os.utime(shutil.copy(log, f"{log}.old"), (0, 0))
+    rig = Rig(tmp_path, "app.log").catch_up()
+    log.rename(f"{log}.1")
+    append(log, *fatal(["two"]))
+    assert rig.catch_up().messages() == ["one", "two"]

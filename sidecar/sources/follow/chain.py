@@ -21,6 +21,7 @@ from sidecar.sources.follow.names import Listing, age_order
 
 MOST_ROTATED = 1000
 MOST_LOOKS = 10
+COPY_SECONDS = 60  # A copy that is this much older than its original is a backup, and no truncation follows.
 
 Look = Callable[[str], Listing]
 Found = list[tuple[str, os.stat_result]]
@@ -37,11 +38,11 @@ class Chain:
         self.losses = 0  # Files that vanished while more may have been left to read in them.
 
     def begin(self, look: Look, wanted: Callable[[str], bool], wall: float) -> None:
-        """At first sight, rotated files are history, unless they are `wanted`."""
+        """At first sight, rotated files are history, unless they are `wanted` or copy the live one."""
         for path, info in self._rotated(look):
             cursor = Cursor(Mark(info.st_ino, finished=True), wall)
             with suppress(PermissionError):
-                if not wanted(path) and cursor.attach(path):
+                if not (wanted(path) or _is_fresh_copy(path, self.path)) and cursor.attach(path):
                     cursor.seek(info.st_size)
                     cursor.detach()
                     self.cursors.append(cursor)
@@ -114,7 +115,7 @@ class Chain:
 
     def _move_to_copy(self, cursor: Cursor, unmarked: dict[str, os.stat_result], *, truncated: bool) -> bool:
         mark, unended = cursor.mark, cursor.mark.unended if cursor.descriptor is None else 0
-        for index, (path, info) in enumerate(unmarked.items()):
+        for index, (path, info) in enumerate([found for found in unmarked.items() if found[1].st_size]):
             if cursor.blank or (descriptor := open_file(path)) is None:
                 continue
             # We may have read lines that were written between the copy and the truncation.
@@ -147,12 +148,19 @@ class Chain:
         return cursor
 
     def _is_being_copied(self, path: str) -> bool:
-        if self.live is None or self.live.descriptor is None or self.live.blank:
+        if self.live is None or self.live.descriptor is None:
             return False
         with suppress(FileNotFoundError, PermissionError), open(path, "rb") as file:
             # In this order, since the truncation may have come just now.
             return is_prefix(file.fileno(), self.live.descriptor) or not self.live.fits(self.live.descriptor)
         return False
+
+
+def _is_fresh_copy(path: str, original: str) -> bool:
+    with suppress(FileNotFoundError, PermissionError), open(path, "rb") as copy, open(original, "rb") as file:
+        age = os.fstat(file.fileno()).st_mtime - os.fstat(copy.fileno()).st_mtime
+        return age < COPY_SECONDS and is_prefix(copy.fileno(), file.fileno())
+    return False
 
 
 def _same(one: Found, other: Found, unmarked: Container[str]) -> bool:
