@@ -17,6 +17,7 @@ class MemoryIntake:
         self.stopping = asyncio.Event()
         self.has_room = True
         self.saved = dict(saved or {})
+        self.checkpointed = dict(self.saved)  # What a kill would leave.
         self.fed = []
         self.warnings = {}
         self.suspended = False
@@ -37,6 +38,9 @@ class MemoryIntake:
 
     def remember(self, key, position):
         self.saved[key] = position
+
+    def checkpoint(self):
+        self.checkpointed = dict(self.saved)
 
     async def room(self):
         if not self.has_room:

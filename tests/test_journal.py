@@ -31,7 +31,11 @@ if options.get("--lines") == "0":
     sys.exit()
 with open(f"{folder}/entries") as entries:
     while True:
-        for line in entries.readlines()[-int(options.get("--lines", 0)):]:
+        lines = entries.readlines()
+        if "--until" in options:
+            until = float(options["--until"][1:]) * 1e6
+            lines = [line for line in lines if int(json.loads(line)["__REALTIME_TIMESTAMP"]) <= until]
+        for line in lines[-int(options.get("--lines", 0)):]:
             if not line.startswith("{") or number(json.loads(line)["__CURSOR"]) >= least:
                 print(line, end="", flush=True)
         if "--follow" not in options:
@@ -85,7 +89,7 @@ def fake(tmp_path, monkeypatch):
 
 @pytest.fixture
 def source():
-    return Journal("a.service")
+    return Journal("a.service", clock=lambda: MICROS / 1e6 + 1)
 
 
 def test_every_line_gets_the_entrys_time(fake, source):
@@ -221,6 +225,24 @@ def test_starting_at_the_end_misses_nothing_across_a_restart(fake, source, old):
     fake.add("while stopped")
     second = read(Journal("a.service"), MemoryIntake(first.saved, start_at="end"))
     assert (first.messages, second.messages) == ([], ["while stopped"])
+
+
+def test_a_kill_does_not_move_the_end(fake, source):
+    fake.add("old")
+    assert read(source, MemoryIntake(start_at="end"), fake.following).checkpointed == {KEY: cursor(1)}
+
+
+@pytest.mark.parametrize("old", [[], ["old"]])
+@pytest.mark.parametrize("stop_at_once", [False, True])
+def test_the_end_is_that_of_our_start_though_journalctl_fails_at_first(fake, source, old, stop_at_once):
+    fake.add(*old)
+    fake.quirk("sys.exit('away')")
+    steps = [
+        lambda: source.errors,
+        lambda: fake.add("new", "newer", __REALTIME_TIMESTAMP=str(MICROS + 2_000_000)) and fake.quirk(""),
+        lambda: stop_at_once or fake.following(),
+    ]
+    assert read(source, MemoryIntake(start_at="end"), *steps).messages == ["new", "newer"]
 
 
 def test_what_comes_once_no_files_were_reported_is_new(fake, source):

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from sidecar.core.reader import Reader
@@ -29,9 +30,10 @@ class Journal(Source):
     _intake: Intake
     _reader: Reader
 
-    def __init__(self, unit: str) -> None:
+    def __init__(self, unit: str, clock: Callable[[], float] = time.time) -> None:
         self.name = f"journal:{unit}"
         self._unit = unit
+        self._started_at = clock()
         self._cursor: str | None = None  # Of the last entry that was fed.
         self._cursor_checked = False  # Whether we know if that entry is still in the journal.
         self._lost_cursor: str | None = None  # So that a journalctl which keeps failing finds one gap.
@@ -138,13 +140,14 @@ class Journal(Source):
             self._feed(lines)
 
     async def _find_start(self) -> None:
-        """The end is pinned to a cursor at once, so that a restart before the next entry skips nothing."""
+        """The end is where it was when we started, however long journalctl takes to answer."""
         if self._cursor is not None:
             return
         cursor = BEGINNING
         if self._intake.config.start_at == "end":
             parser = Parser(self._intake.config.limits.record_bytes, self._intake.stats)
-            async with journalctl([*self._selection(), *JSON_OPTIONS, "--lines=1"], self._hear) as output:
+            last_old = ["--reverse", f"--until=@{self._started_at:.6f}", "--lines=1"]
+            async with journalctl([*self._selection(), *JSON_OPTIONS, *last_old], self._hear) as output:
                 while data := await output.read(READ_BYTES):
                     for entry in filter(None, parser.feed(data)):
                         cursor = entry.cursor
@@ -153,6 +156,7 @@ class Journal(Source):
                 if self._denied:
                     raise JournalctlError("the end of the journal cannot be seen")
         self._move_to(cursor)
+        self._intake.checkpoint()  # Until then, a kill would move the end to the next start.
 
     def _selection(self) -> list[str]:
         directory = self._intake.config.journal_directory

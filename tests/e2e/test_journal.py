@@ -93,6 +93,15 @@ def test_an_empty_directory_is_waited_on(files):
     assert (intake.messages, source.up) == (["first"], True)
 
 
+@pytest.mark.parametrize("old", [0, 1, 3, 4, 6])
+def test_the_end_is_that_of_our_start(files, old):
+    files.add("0", "1", "2")
+    files.add("3", "4", file="b", boot=2)
+    files.add("not ours", file="b", boot=2, _SYSTEMD_UNIT="other.service")
+    source = Journal(UNIT, clock=lambda: (files.start + old) / 1e6)
+    assert read(source, files.intake(start_at="end")).messages == list("01234")[old:]
+
+
 def test_a_vacuumed_cursor_skips_nothing_that_is_left(files):
     files.add("read")
     saved = read(Journal(UNIT), files.intake()).saved
