@@ -183,6 +183,7 @@ class Server:
 class Intake:
     def __init__(self, config, saved):
         self.config, self.saved = config, saved
+        self.checkpointed = dict(saved)  # What a kill would leave.
         self.stats, self.stopping, self.has_room = Stats(), asyncio.Event(), asyncio.Event()
         self.has_room.set()
         self.readers, self.warnings, self.fed = [], [], []
@@ -214,6 +215,9 @@ class Intake:
             del self.saved[key]
         else:
             self.saved[key] = msgspec.json.encode(position)
+
+    def checkpoint(self):
+        self.checkpointed = dict(self.saved)
 
     async def room(self):
         await self.has_room.wait()
@@ -255,7 +259,7 @@ class World(Server):
             {} if "pod_selector" in settings else {"pod": "ns/p"}
         )
         intake = Intake(msgspec.convert(defaults | settings, Config), self.saved)
-        sources = pod_sources(intake.config)
+        sources = pod_sources(intake.config, clock=lambda: START.timestamp() + self.now + 0.0005)
         intake.source = sources[0]
         running = asyncio.gather(*(source.run(intake) for source in sources))
         try:

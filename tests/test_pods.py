@@ -302,6 +302,33 @@ async def test_start_at_end_is_only_for_what_is_there_at_first(world):
     assert intake.texts == ["c"]
 
 
+@both_sources
+@pytest.mark.parametrize("old", [0, 3])
+@pytest.mark.parametrize("new", [2, pod_log.END_LINES + 50])
+@in_world
+async def test_the_end_is_that_of_our_start_though_the_server_is_away_at_first(world, settings, old, new):
+    pod, texts = world.add("p", *["old"] * old), list(map(str, range(new)))
+    world.go_down()
+    async with world.reading(start_at="end", **settings) as intake:
+        await intake.warned("503")
+        pod.write(*texts)
+        world.come_up()
+        await eventually(lambda: intake.source.up)
+    assert (intake.texts, intake.source.gaps) == (texts, 0)
+
+
+@in_world
+async def test_a_kill_does_not_move_the_end(world):
+    pod = world.add("p", "old")
+    async with world.reading(start_at="end") as intake:
+        await eventually(lambda: intake.source.up)
+    world.saved = intake.checkpointed
+    pod.write("while dead")
+    async with world.reading(start_at="end") as intake:
+        await eventually(lambda: intake.source.up)
+    assert intake.texts == ["while dead"]
+
+
 @in_world
 async def test_a_pod_that_is_not_there_yet_is_read_from_its_beginning(world):
     async with world.reading(start_at="end") as intake:

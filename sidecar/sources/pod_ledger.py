@@ -12,7 +12,8 @@ MOST_DEPARTED = 1000
 class Ledger:
     """Containers go by `namespace/pod/container`."""
 
-    def __init__(self) -> None:
+    def __init__(self, started_at: float) -> None:
+        self.started_at = int(started_at * 10**9)  # In nanoseconds, as stamps are.
         self.positions: dict[str, Position] = {}
         self.followed: set[str] = set()
         self.up: set[str] = set()

@@ -15,7 +15,7 @@ from sidecar.sources.kube_objects import Pod, Run
 from sidecar.sources.pipe import GATHER_SECONDS
 from sidecar.sources.pod_ledger import Ledger
 from sidecar.sources.pod_lines import Lines
-from sidecar.sources.pod_position import Cursor, Position, is_stamped, line_time
+from sidecar.sources.pod_position import Cursor, Mark, Position, is_stamped, line_time, lines_before
 from sidecar.waiting import pause
 
 BACKLOG_BYTES = 64 * 1024
@@ -60,7 +60,7 @@ class ContainerLog:
         *,
         skip: bool,
     ) -> None:
-        """With `skip`, what the present run has written so far is passed over."""
+        """With `skip`, what the present run wrote before our start is passed over."""
         self.name = f"{pod.metadata.namespace}/{pod.metadata.name}/{container}"
         self.pod = pod
         self.gone = False
@@ -212,13 +212,23 @@ class ContainerLog:
         return not cursor.seeking
 
     async def _skip_to_end(self) -> None:
-        cursor, lines = Cursor(None), self._new_lines()
-        async with self._open({"tailLines": str(END_LINES)}) as body:
-            while data := await body.read(ANSWER_SECONDS):
-                cursor.take(lines.take(data))
-        _check_ending(lines)
+        """The end is where it was when we started, however long the API server took to answer."""
+        mark = await self._last_old_line({"tailLines": str(END_LINES)}) or await self._last_old_line({})
         self._skip = None
-        self._save(replace(self._position, mark=cursor.mark))
+        self._save(replace(self._position, mark=mark))
+        self._intake.checkpoint()  # Until then, a kill would have the old lines read after all.
+
+    async def _last_old_line(self, query: dict[str, str]) -> Mark | None:
+        cursor, lines = Cursor(None), self._new_lines()
+        async with self._open(query) as body:
+            while data := await body.read(ANSWER_SECONDS):
+                block = lines.take(data)
+                old = lines_before(block, self._ledger.started_at)
+                cursor.take(old)
+                if old != block:
+                    return cursor.mark
+        _check_ending(lines)
+        return cursor.mark
 
     async def _read(self, *, previous: bool, follow: bool) -> Cursor:
         """Feeds what follows the mark, until the answer ends or proves not to hold the mark."""

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from hashlib import blake2b
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -106,6 +107,12 @@ def line_time(line: bytes) -> int | None:
     except ValueError:
         return None
     return seconds * 10**9 + int((found[2] or b"").ljust(9, b"0"))
+
+
+def lines_before(block: bytes, moment: int) -> bytes:
+    """Up to the first line that is stamped at that time or later."""
+    old = takewhile(lambda line: (line_time(line) or 0) < moment, block.split(b"\n")[:-1])
+    return block[: sum(len(line) + 1 for line in old)]
 
 
 def _last_and_newest(block: bytes) -> tuple[bytes, int]:

@@ -1,7 +1,9 @@
 """`--pod` and `--pod-selector`: which containers to read."""
 
 import asyncio
+import time
 from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import aclosing
 
 from msgspec.structs import replace
@@ -22,14 +24,14 @@ from sidecar.sources.pod_watch import list_pods, watch_pods
 REVIEW_SECONDS = 0.1  # Changes that come together are looked at together.
 
 
-def pod_sources(config: Config) -> list[Source]:
+def pod_sources(config: Config, clock: Callable[[], float] = time.time) -> list[Source]:
     if not (config.pod or config.pod_selector):
         return []
     try:
         check_pod_settings(config)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    access, ledger = Access(config), Ledger()
+    access, ledger = Access(config), Ledger(clock())
     return [
         *(NamedPod(text, access, ledger) for text in as_list(config.pod)),
         *(SelectedPods(text, access, ledger) for text in as_list(config.pod_selector)),
@@ -121,6 +123,8 @@ class Pods(Source):
             self._intake.stats.limits_hit["pods"] += len(waiting - self._waiting)
             self._warn("limit", f"{len(waiting)} more pods wait for a place: raise limits.pods")
         self._waiting = waiting
+        if first:
+            self._intake.checkpoint()  # Until then, a kill would move the end to the next start.
 
     def _match(self, pods: dict[str, Pod]) -> dict[str, tuple[Pod, str]]:
         matched = {}
@@ -153,7 +157,7 @@ class Pods(Source):
             suspect_gap(self, self._intake, name, "the pod went before the end of its log was read")
 
     def _place(self, name: str, pod: Pod, container: str, *, first: bool) -> bool:
-        """Gives the container a position. True if what it has written so far is to be passed over."""
+        """Gives the container a position. True if what it wrote before our start is to be passed over."""
         ledger, run, uid = self._ledger, pod.run(container), pod.metadata.uid
         saved = ledger.positions.get(name)
         known = saved or ledger.departed(name)
