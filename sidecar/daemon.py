@@ -91,7 +91,7 @@ class Daemon(Engine):
             self._watch_signals()
             self._write_metrics_file(self.metrics_text())
             await self._listen(stack)
-            if self._command:
+            if self._command and not self.stopping.is_set():
                 self._command.start()
             self.outlets.start()
             self._schedule_tick()

@@ -49,7 +49,9 @@ class Command(Source):
             raise failure from None
 
     def signal(self, number: int) -> bool:
-        """False if it has exited."""
+        """False if it has not started, or has exited."""
+        if not self._process and number in (signal.SIGTERM, signal.SIGINT):
+            self.status = 128 + number  # It will not be started.
         if self._process and self._process.returncode is None:
             as_a_terminal_would = self._on_terminal and number in (signal.SIGINT, signal.SIGQUIT)
             with suppress(ProcessLookupError):
@@ -58,8 +60,9 @@ class Command(Source):
         return False
 
     async def run(self, intake: Intake) -> None:
-        process = self._process
-        assert process and process.stdout and process.stderr
+        if not (process := self._process):
+            return
+        assert process.stdout and process.stderr
         exited = asyncio.Event()  # A grandchild may hold the pipes open, so their end is not waited for.
         with process.stdout, process.stderr:
             streams = {"stdout": process.stdout, "stderr": process.stderr}
