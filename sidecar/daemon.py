@@ -90,6 +90,8 @@ class Daemon(Engine):
             stack.push_async_callback(self.outlets.close)
             self._watch_signals()
             self._write_metrics_file(self.metrics_text())
+            # First, since whoever sees us listen may write a line at once, as may the command.
+            sources = list(filter(self._prepare, self.sources))
             await self._listen(stack)
             if self._command and not self.stopping.is_set():
                 self._command.start()
@@ -98,7 +100,7 @@ class Daemon(Engine):
             stack.callback(self._cancel_tick)
             keeper = asyncio.create_task(self._keep_metrics_file())
             self._systemd.send("READY=1")
-            await self._read_all()
+            await self._read_all(sources)
             await self._deliver_the_rest()
             await keeper
         return self._command.status if self._command else int(self._failed)
@@ -147,8 +149,16 @@ class Daemon(Engine):
                 stack.push_async_callback(server.close)
                 self.diagnostics.say(f"{purpose} on {await server.listen(address)}")
 
-    async def _read_all(self) -> None:
-        reading = asyncio.gather(*map(self._read, self.sources))
+    def _prepare(self, source: Source) -> bool:
+        try:
+            source.prepare(self)
+        except Exception as error:
+            self._give_up(source, error)
+            return False
+        return True
+
+    async def _read_all(self, sources: Sequence[Source]) -> None:
+        reading = asyncio.gather(*map(self._read, sources))
         stopping = asyncio.ensure_future(self.stopping.wait())
         await asyncio.wait([reading, stopping], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
         stopping.cancel()
@@ -158,12 +168,16 @@ class Daemon(Engine):
     async def _read(self, source: Source) -> None:
         try:
             await source.run(self)
-        except Exception as error:  # One source's fault must not stop the others.
-            self._failed, source.up = True, False
-            source.errors += 1
-            self.diagnostics.say(f"{source.name}: {describe(error)}")
+        except Exception as error:
+            self._give_up(source, error)
         if source is self._command:
             self._stop()
+
+    def _give_up(self, source: Source, error: Exception) -> None:
+        """One source's fault must not stop the others."""
+        self._failed, source.up = True, False
+        source.errors += 1
+        self.diagnostics.say(f"{source.name}: {describe(error)}")
 
     def _cancel_tick(self) -> None:
         if self._next_tick:

@@ -61,5 +61,8 @@ class Source(ABC):
     gaps = 0  # Times that lines may have been lost before we could read them.
     truncations = 0
 
+    def prepare(self, intake: Intake) -> None:  # noqa: B027  # Stamped lines show for themselves what is new.
+        """Fixes where reading will start, before the daemon says that it is ready. It must not wait."""
+
     @abstractmethod
     async def run(self, intake: Intake) -> None: ...
