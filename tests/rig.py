@@ -14,7 +14,8 @@ from tests.helpers import START, Metrics
 class Rig:
     """`delivered` outlives restarts and kills, as a real sink's content would."""
 
-    def __init__(self, folder, *patterns, **settings):
+    def __init__(self, folder, *patterns, is_own=lambda *_: False, **settings):
+        self._is_own = is_own
         self.wall = START.timestamp()
         self.delivered, self.warnings = [], []
         self._patterns = [str(folder / pattern) for pattern in patterns]
@@ -25,7 +26,7 @@ class Rig:
     def start(self):
         config = msgspec.convert(self.settings, Config)
         self.engine = Engine(config, lambda: self.wall, lambda _, message: self.warnings.append(message))
-        self.follower = Follower(self._patterns, self.engine, lambda *_: False, self.wall)
+        self.follower = Follower(self._patterns, self.engine, self._is_own, self.wall)
         self.follower.scan(self.wall)
         return self
 

@@ -479,3 +479,14 @@ def test_an_old_backup_of_the_live_file_is_history(tmp_path, log):
     log.rename(f"{log}.1")
     append(log, *fatal(["two"]))
     assert rig.catch_up().messages() == ["one", "two"]
+
+
+@pytest.mark.parametrize("there_at_first", [False, True])
+def test_our_own_output_is_not_read_under_a_rotated_name(tmp_path, log, there_at_first):
+    own = tmp_path / "app.1.log"
+    append(log, "one")
+    if there_at_first:
+        append(own, "ours")
+    rig = Rig(tmp_path, "app.log", is_own=lambda _, path: path == str(own)).catch_up()
+    append(own, "ours")
+    assert rig.stop().start().catch_up().messages() == ["one"]

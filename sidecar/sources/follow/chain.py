@@ -37,12 +37,12 @@ class Chain:
         self.truncations = 0
         self.losses = 0  # Files that vanished while more may have been left to read in them.
 
-    def begin(self, look: Look, wanted: Callable[[str], bool], wall: float) -> None:
-        """At first sight, rotated files are history, unless they are `wanted` or copy the live one."""
+    def begin(self, look: Look, exempt: Callable[[os.stat_result, str], bool], wall: float) -> None:
+        """At first sight, rotated files are history, unless they are `exempt` or copy the live one."""
         for path, info in self._rotated(look):
             cursor = Cursor(Mark(info.st_ino, finished=True), wall)
             with suppress(PermissionError):
-                if not (wanted(path) or _is_fresh_copy(path, self.path)) and cursor.attach(path):
+                if not (exempt(info, path) or _is_fresh_copy(path, self.path)) and cursor.attach(path):
                     cursor.seek(info.st_size)
                     cursor.detach()
                     self.cursors.append(cursor)

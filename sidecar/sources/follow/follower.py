@@ -168,13 +168,15 @@ class Follower:
         )
         if pattern in self._new_patterns:  # Of a file that appears later, the rotated ones are news too.
             wanted = set() if at_end else set(map(os.path.realpath, self._rotated.get(path, ())))
-            tail.chain.begin(look, wanted.__contains__, self._wall)
+            tail.chain.begin(look, lambda info, path: path in wanted or self._is_own(info, path), self._wall)
         tail.refresh(partial(self._update, look=look))
         if at_end and tail.chain.live:
             tail.chain.live.seek_last_line()
 
     def _claim(self, path: str, info: os.stat_result) -> Mark | None:
         """A renamed file stays with its old name until it falls quiet, and then brings its mark along."""
+        if self._is_own(info, path):
+            return None
         for tail, cursor in [
             (t, c) for t in self.tails.values() for c in t.chain.cursors if c.mark.inode == info.st_ino
         ]:
