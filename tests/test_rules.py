@@ -149,3 +149,18 @@ def test_explain():
     assert rows[2]["events"][0]["resources"] == ["cpu"]
     text = schedlog("explain", "-", stdin=log).stdout.decode()
     assert ("event    shortage a/b: 0/3 nodes" in text, "\x1b" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "expected"),
+    [
+        (r"u=(?P<secret>\w+) p=(?P<secret>\w+)", "u=a p=b", "u=[redacted] p=[redacted]"),
+        (r"keys(?: (?P<secret>\w+))+", "keys a b.", "keys [redacted] [redacted]."),
+        (r"pin(?=: (?P<secret>\w+))", "pin: 1234.", "pin: [redacted]."),
+        (r"(?<=(?P<secret>\w+))@vault", "at abc@vault", "at [redacted]@vault"),
+        (r"(?=(?P<secret>\d+))", "pin 1234.", "pin [redacted]."),
+        (r"pin=(?P<secret>\d*)|key\d", "pin= key1", "pin= [redacted]"),
+    ],
+)
+def test_every_capture_of_the_group_secret_is_hidden(pattern, line, expected):
+    assert Core(redact={"patterns": [pattern]}).run(line).text == [expected]

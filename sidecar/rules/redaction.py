@@ -46,23 +46,27 @@ class PatternRedactor:
     def apply(self, line: str) -> str:
         try:
             for pattern in self.patterns:
-                line = pattern.sub(self._replace, line, timeout=time_allowed(line))
+                if matches := list(pattern.finditer(line, timeout=time_allowed(line))):
+                    line = self._hide(line, matches)
         except TimeoutError:
             self._stats.limits_hit["pattern_time"] += 1
             return f"{REDACTED} (a redaction pattern ran out of time on this line)"
         return line
 
-    def _replace(self, found: regex.Match[str]) -> str:
-        """Hides the group `secret`, or all of the match if there is none."""
-        group = "secret" if found.groupdict().get("secret") is not None else 0
-        if not found[group]:
-            return found[0]
-        self._stats.redactions += 1
-        return (
-            found.string[found.start() : found.start(group)]
-            + REDACTED
-            + found.string[found.end(group) : found.end()]
-        )
+    def _hide(self, line: str, matches: list[regex.Match[str]]) -> str:
+        """The group `secret` may repeat, or lie outside its match. Without it, all of the match is hidden."""
+        spans: list[tuple[int, int]] = []
+        for found in matches:
+            secrets = found.spans("secret") if "secret" in found.re.groupindex else None
+            spans += secrets or [found.span()]
+        kept, done = [], 0
+        for start, end in sorted(spans):
+            if done <= start < end:
+                kept += [line[done:start], REDACTED]
+                self._stats.redactions += 1
+            if start < end:
+                done = max(done, end)
+        return "".join([*kept, line[done:]])
 
 
 class LaunchContextRedactor:
