@@ -164,3 +164,24 @@ def test_explain():
 )
 def test_every_capture_of_the_group_secret_is_hidden(pattern, line, expected):
     assert Core(redact={"patterns": [pattern]}).run(line).text == [expected]
+
+
+@pytest.mark.parametrize("in_json", [False, True])
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ("'-Dssl.password=two words' \\", "'-Dssl.password=[redacted]' \\"),
+        ("'-Dauth.secret=it'\\''s' '-Da=b c'", "'-Dauth.secret=[redacted]' '-Da=b c'"),
+        ("SSH_KEY -> -----BEGIN\nMIIE\n  AQAB==\n-----END", "SSH_KEY -> [redacted]"),
+        ("CACHE -> redis://:abc@host/0", "CACHE -> redis://:[redacted]@host/0"),
+        ("DB -> postgres://bob:a@b/c@host/x", "DB -> postgres://bob:[redacted]@host/x"),
+        ('jar -> resource { userInfo: "bob:abc" }', 'jar -> resource { userInfo: "bob:[redacted]" }'),
+        ("DIR -> hdfs://host:8020/user/bob@REALM", "DIR -> hdfs://host:8020/user/bob@REALM"),
+    ],
+)
+def test_no_part_of_a_secret_in_the_launch_context_is_left(entry, expected, in_json):
+    context = "YARN executor launch context:\n  env:\n    {}\n    SPARK_USER -> alice"
+    message = context.format(entry)
+    fields = {"ts": "2024-03-05T10:00:00.000Z", "level": "INFO", "msg": message, "logger": "AM"}
+    (text,) = Core().run(json.dumps(fields) if in_json else f"24/03/05 10:00:00 INFO AM: {message}").text
+    assert (json.loads(text)["msg"] if in_json else text.partition("AM: ")[2]) == context.format(expected)

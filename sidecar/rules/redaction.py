@@ -20,10 +20,17 @@ _SECRET_KEY = re.compile(
     r"|(?:access|api|private|account|encryption|signing)[._-]?key|[._-]key(?![a-z])|authorization"
 )
 _KEY = r"(?<![\w.-])(?P<key>[\w.-]++)"
+# A value such as a PEM key goes on until the next variable, the next section or an empty line.
+_NEXT_ENTRY = r" *+(?:[\w.-]++ -> |command:|resources:|={8})"
 # In JSON a line ends in \n, and a quote is \".
 _ENVIRONMENT = {
-    False: re.compile(rf"{_KEY} -> (?P<value>.*+)"),
-    True: re.compile(rf'{_KEY} -> (?P<value>(?:[^"\\]|\\[^n])*+)'),
+    False: re.compile(rf"{_KEY} -> (?P<value>.*+(?:\n(?!{_NEXT_ENTRY}).++)*+)"),
+    True: re.compile(rf'{_KEY} -> (?P<value>(?:[^"\\]|\\[^n]|\\n(?!{_NEXT_ENTRY}|\\n|"))*+)'),
+}
+# Spark quotes a whole option for the shell, and writes a quote inside it as '\''.
+_QUOTED_OPTION = {
+    False: re.compile(rf"(?<='){_KEY}=(?P<value>(?:[^'\n]|'\\'')*+)"),
+    True: re.compile(rf"""(?<='){_KEY}=(?P<value>(?:[^'"\\]|\\[^n]|'\\\\'')*+)"""),
 }
 _OPTION = {
     False: re.compile(
@@ -33,7 +40,11 @@ _OPTION = {
         rf"""{_KEY}(?:=|(?<=[a-z]) (?:\\\\ ?\\n *+)?(?!-))(?P<value>'[^'"]*+'|(?:[^\s'"\\]|\\[^n])*+)"""
     ),
 }
-_URL_PASSWORD = re.compile(r"""(://[^\s:/@"]{1,256}+:)[^\s@/"\\]{1,256}+(?=@)""")
+_URL_PASSWORDS = (
+    # The user may be empty, and the password may hold @ or /. Digits before a / are a port.
+    re.compile(r"""(://[^\s:/@"\[]{0,256}+:)(?!\d++[/,;?])[^\s"\\]{1,256}(?=@)"""),
+    re.compile(r"""(userInfo: \\?"[^\s:"]{0,256}+:)[^\s"\\]++"""),  # In the URL of a resource.
+)
 
 
 class PatternRedactor:
@@ -90,10 +101,11 @@ class LaunchContextRedactor:
 
     def _redact(self, text: str) -> str:
         in_json = text.startswith("{")
-        for pattern in (_ENVIRONMENT[in_json], _OPTION[in_json]):
+        for pattern in (_ENVIRONMENT[in_json], _QUOTED_OPTION[in_json], _OPTION[in_json]):
             text = self._hide_values(pattern, text)
-        text, count = _URL_PASSWORD.subn(rf"\1{REDACTED}", text)
-        self._stats.redactions += count
+        for pattern in _URL_PASSWORDS:
+            text, count = pattern.subn(rf"\1{REDACTED}", text)
+            self._stats.redactions += count
         return text
 
     def _hide_values(self, pattern: re.Pattern[str], text: str) -> str:
@@ -105,7 +117,7 @@ class LaunchContextRedactor:
             found = pattern.match(text, key.start())
             if (
                 found
-                and found["value"]
+                and found["value"] not in ("", REDACTED)
                 and (text[key.end()] != " " or "->" in found[0] or key[0][:2] == "--")
             ):
                 kept += [text[done : found.start("value")], REDACTED]
