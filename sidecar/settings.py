@@ -108,9 +108,7 @@ def _check_meaning(config: Config) -> None:
         for name in names:
             if name not in known:
                 raise ValueError(f"{key}: unknown scheduler {name!r}; {suggestion(name, known)}")
-    for index, rule in enumerate(config.rules):
-        with _about(f"rules[{index}]"):
-            CompiledRule(rule, index)
+    _check_rules(config)
     _check_sinks(config)
     check_pod_settings(config)
     for index, pattern in enumerate(config.redact.patterns):
@@ -125,6 +123,15 @@ def _check_meaning(config: Config) -> None:
         raise ValueError(
             f"timezone: unknown zone {config.timezone!r}; try Europe/Berlin, UTC or +05:30"
         ) from None
+
+
+def _check_rules(config: Config) -> None:
+    names: list[str] = []
+    for index, rule in enumerate(config.rules):
+        with _about(f"rules[{index}]"):
+            if (name := CompiledRule(rule, index).name) in names:
+                raise ValueError(f"the name {name!r} is taken")
+            names.append(name)
 
 
 def _check_sinks(config: Config) -> None:

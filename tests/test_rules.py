@@ -119,6 +119,8 @@ def test_a_launch_context_split_by_a_pause_is_still_redacted():
         ('match = "("\naction = "drop"', "rules[0]: bad pattern"),
         ('match = "((a{999}){999}){999}"\naction = "drop"', "too large"),
         ('match = "a"', "does nothing"),
+        ('match = "a"\naction = "drop"\nscheduler = "slurm"', "scheduler only describes an event"),
+        ('match = "a"\naction = "drop"\nname = "x"\n[[rules]]\nmatch = "b"\naction = "drop"\nname = "x"', "rules[1]: the name 'x' is taken"),
         ('match = "a"\naction = "dorp"', "did you mean 'drop'?"),
         ('match = "(?P<job>a)"\nevent = "gone"', "unknown group 'job'"),
         ('match = "a"\naction = "drop"\nsamples = [{line = "b"}]', "sample 1: expected a match"),

@@ -28,6 +28,10 @@ class CompiledRule:
         self.strikes = 0.0
         if not (rule.action or rule.level or rule.event):
             raise ValueError("it does nothing; give it an action, a level or an event")
+        defaults = UserRule(match=rule.match)
+        for key in ("scheduler", "cause", "resource"):
+            if not rule.event and getattr(rule, key) != getattr(defaults, key):
+                raise ValueError(f"{key} only describes an event; to narrow a rule, use match or caller")
         if rule.event in (QUEUED, ATTEMPT) and "workload" not in self.pattern.groupindex:
             raise ValueError(f"the event {rule.event} needs a group (?P<workload>...)")
         if rule.event and (unknown := self.pattern.groupindex.keys() - set(GROUPS)):
