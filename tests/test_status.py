@@ -152,3 +152,10 @@ def test_odd_arguments_give_no_traceback(running):
     done = schedlog("status", "--url", running.url, "--workload", os.fsdecode(b"\xff"))
     assert (done.stderr, b"no waiting workload matches" in done.stdout) == (b"", True)
     assert [schedlog("demo", "--speed", speed).returncode for speed in ("-1", "nan")] == [2, 2]
+
+
+def test_a_report_suggests_no_rule_for_lines_that_a_users_rule_takes(tmp_path):
+    (tmp_path / "c.toml").write_text("[[rules]]\nmatch = 'job (?P<workload>\\d+)'\nevent = 'scheduled'")
+    log = "".join(f"started the job {n}\npolled the endpoint {n}\n" for n in range(9)).encode()
+    report = json.loads(schedlog("report", "--json", "--config", tmp_path / "c.toml", stdin=log).stdout)
+    assert [rule["match"] for rule in report["rules"]] == [r"^\s*polled the endpoint"]

@@ -12,7 +12,7 @@ from sidecar.offline import replay
 from sidecar.progress import Progress
 from sidecar.views.query import Query, at_once, parse_query
 from sidecar.views.state import state
-from sidecar.views.suggestions import as_toml, suggestions
+from sidecar.views.suggestions import NotingStream, as_toml, suggestions
 
 
 def main(options: Namespace) -> int:
@@ -29,6 +29,7 @@ def main(options: Namespace) -> int:
     except ValueError as error:
         raise UsageError(str(error)) from None
     pipeline = Pipeline(config, time.time())
+    pipeline.make_stream = NotingStream
     pipeline.keep_history(all_of_it=True)
 
     def drain() -> None:

@@ -8,6 +8,8 @@ from itertools import islice
 from sidecar.core.levels import WARNING
 from sidecar.core.masking import WILDCARD, alarm_words
 from sidecar.core.pipeline import Pipeline
+from sidecar.core.record import DROP, Record
+from sidecar.core.stream import Stream
 from sidecar.core.templates import MOST_TEMPLATE_CHARS, Template
 from sidecar.core.text import size
 from sidecar.views.query import Data
@@ -17,6 +19,16 @@ MOST_CANDIDATES = 50
 LEAST_LITERAL_CHARS = 8
 ENOUGH_LITERAL_CHARS = 60
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
+
+
+class NotingStream(Stream):
+    """Protects what the user's rules match. A drop after such a rule is idle, and one before it undoes it."""
+
+    def _apply_user_rules(self, record: Record) -> None:
+        pipeline = self._pipeline
+        matched = pipeline.user_rules.apply(record)
+        if matched and record.policy is not DROP and record.level >= pipeline.least_level:
+            pipeline.collapser.template_of(record).protected = True
 
 
 def suggestions(pipeline: Pipeline) -> list[Data]:
