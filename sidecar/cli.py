@@ -4,12 +4,15 @@ import argparse
 import gc
 import importlib
 import os
+import re
 import sys
 from typing import NoReturn
 
 from sidecar import __version__
 from sidecar.console import say
 from sidecar.errors import Failure, UsageError
+
+HTML_SUFFIXES = (".html", ".htm")
 
 
 class Parser(argparse.ArgumentParser):
@@ -138,8 +141,37 @@ def _add_serving_flags(parser: argparse.ArgumentParser) -> None:
     add("--metrics-listen", metavar="HOST:PORT", help="serve only /metrics and the probes here")
 
 
+def _spell_out(argv: list[str]) -> list[str]:
+    """Settles the two cases in which argparse would misjudge the word after a flag."""
+    words: list[str] = []
+    for index, word in enumerate(argv):
+        if word == "--":
+            return words + argv[index:]
+        flag = words[-1] if words else None
+        if flag == "--timezone" and re.match(r"-\d", word):
+            words[-1] = f"--timezone={word}"
+        elif flag == "--html" and argv[0] == "report" and _is_log(word):
+            words[-1:] = ["--html=-", word]
+        else:
+            words.append(word)
+    return words
+
+
+def _is_log(path: str) -> bool:
+    return path != "-" and not path.lower().endswith(HTML_SUFFIXES) and os.path.exists(path)
+
+
 def _parse(argv: list[str]) -> argparse.Namespace:
-    options = build_parser().parse_args(argv)
+    parser = build_parser()
+    options, rest = parser.parse_known_args(_spell_out(argv))
+    # argparse takes only the first run of files, and leaves those that follow a flag.
+    if unknown := [word for word in rest if "files" not in options or (word.startswith("-") and word != "-")]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if rest:
+        options.files += rest
+    page = options.html if options.name == "report" else None
+    if page and page != "-" and not page.lower().endswith(HTML_SUFFIXES):  # It must never overwrite a log.
+        raise UsageError(f"--html: expected a name that ends in .html, or a log that exists, got {page!r}")
     # The shell turns an unquoted pattern into more arguments, and the first of those must not be run.
     command = getattr(options, "command", None)
     if command and "--" not in argv[: len(argv) - len(command)]:

@@ -87,6 +87,9 @@ def test_bad_config_gives_one_line(tmp_path, content, words):
         (["filter", "--metrics-file", "no/such"], 1, "no/such"),
         (["filter", "--window", "nan"], 2, "--window"),
         (["filter", "--nosuch"], 2, "--nosuch"),
+        (["check", "log", "more"], 2, "unrecognized arguments: more"),
+        (["report", "--html", "page", "log"], 2, "ends in .html"),
+        (["report", "--html=log"], 2, "ends in .html"),
         (["filter", "log", "--output", "log"], 2, "both an input and an output"),
         (["filter", "log", "--metrics-file", "log"], 2, "both an input and an output"),
     ],
@@ -149,3 +152,16 @@ def test_a_closed_stdin_is_an_empty_one():
         ["sh", "-c", '"$@" <&-', "sh", *SCHEDLOG, "filter"], capture_output=True, env=environment()
     )
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_zone_west_of_greenwich_is_not_taken_for_a_flag():
+    line = b"[2026-12-25T10:00:00.000] hello\n"
+    done = schedlog("filter", "--timezone", "-05:00", "--output-format", "json", stdin=line)
+    assert json.loads(done.stdout)["time"] == "2026-12-25T15:00:00.000000Z"
+
+
+def test_files_and_flags_may_mix_and_the_files_keep_their_order(tmp_path):
+    for name in "abc":
+        (tmp_path / name).write_text(f"{name}\n")
+    assert schedlog("filter", "a", "--level", "info", "b", "c", cwd=tmp_path).stdout == b"a\nb\nc\n"
+    assert b'"files":["a","b","c"]' in schedlog("report", "a", "--html", "b", "c", cwd=tmp_path).stdout

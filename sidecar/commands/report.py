@@ -17,11 +17,6 @@ from sidecar.views.suggestions import NotingStream, as_toml, suggestions
 
 def main(options: Namespace) -> int:
     config = settings.load(options.config, os.environ, vars(options))
-    if options.html and options.html != "-" and not options.html.lower().endswith((".html", ".htm")):
-        options.files, options.html = (
-            [options.html, *options.files],
-            "-",
-        )  # `--html LOG` must not overwrite it.
     paths = options.files or ["-"]
     files.check_readable(paths)
     try:
