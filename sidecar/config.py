@@ -1,5 +1,6 @@
 """The settings, and their defaults. `config.example.toml` explains each."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -11,6 +12,8 @@ Cause = Literal["capacity", "quota"]
 Seconds = Annotated[float, Meta(gt=0, le=365 * 86_400)]
 Count = Annotated[int, Meta(ge=1)]
 Text = Annotated[str, Meta(min_length=1)]
+# An IPv6 address may lack its brackets, as `$(POD_IP):9877` does.
+_HOST = re.compile(r"[\w.-]*|\[[\w:.%-]+\]|\w*:\w*:[\w:.%-]*")
 
 
 class Section(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -139,6 +142,6 @@ def as_list(value: str | list[str]) -> list[str]:
 def split_address(address: str) -> tuple[str, int]:
     """`HOST:PORT`, with an IPv6 host in brackets. An empty host is every interface."""
     host, colon, port = address.rpartition(":")
-    if not (colon and port.isascii() and port.isdigit() and int(port) < 65_536):
+    if not (colon and _HOST.fullmatch(host) and port.isascii() and port.isdigit() and int(port) < 65_536):
         raise ValueError(f"expected HOST:PORT, got {address!r}")
     return host.strip("[]"), int(port)

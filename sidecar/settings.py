@@ -1,6 +1,7 @@
 """Builds the config from the file, the environment and the flags, and words what is wrong with it."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,6 +27,8 @@ _TABLES = (inspect.StructType, inspect.DictType, inspect.ListType)
 
 def load(path: str | None, environ: Mapping[str, str], flags: Mapping[str, Any]) -> Config:
     """Flags beat variables, which beat the file. Each layer is checked alone, so an error names its own."""
+    if path == "":  # An unset shell variable must not turn the rules and the redaction off.
+        raise UsageError("the config's path is empty")
     path = path or environ.get(f"{ENV_PREFIX}CONFIG")
     values = _read(path) if path else {}
     _check(values, f"{path}: ", strict=True)
@@ -38,6 +41,8 @@ def load(path: str | None, environ: Mapping[str, str], flags: Mapping[str, Any])
         if flags.get(entry.name) is not None:
             values[entry.name] = flags[entry.name]
             _check({entry.name: flags[entry.name]}, f"--{entry.name.replace('_', '-')}: ", strict=False)
+    for table in (values, *values.get("sinks", ())):
+        _expand_home(table)
     return msgspec.convert(values, Config, strict=False)
 
 
@@ -56,6 +61,13 @@ def _read(path: str) -> dict[str, Any]:
         raise UsageError(f"{path} is not UTF-8 (at byte {error.start}); save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
+
+
+def _expand_home(table: dict[str, Any]) -> None:
+    """No shell does it for a file or for `--flag=~/x`, and `state_dir` would make a folder named ~."""
+    for key, value in table.items():
+        if key in ("output", "events", "path") or key.endswith(("_file", "_dir", "_directory")):
+            table[key] = os.path.expanduser(value)
 
 
 def _check(values: dict[str, Any], where: str, *, strict: bool) -> None:
@@ -117,6 +129,9 @@ def _check_meaning(config: Config) -> None:
     for key, address in (("listen", config.listen), ("metrics_listen", config.metrics_listen)):
         with _about(key):
             split_address(address or ":0")
+    for key in ("events", "metrics_file"):
+        if getattr(config, key) == "-":
+            raise ValueError(f"{key}: expected a path; for stdout, give /dev/stdout")
     try:
         parse_zone(config.timezone or "UTC")
     except (KeyError, OSError, ValueError):

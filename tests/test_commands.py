@@ -66,6 +66,8 @@ def test_filter_ends_quietly_when_its_reader_leaves(tmp_path):
         (b'scheduler = "kube-sched"', "did you mean 'kube-scheduler'?"),
         (b'timezone = "Mars/Base"', "timezone: unknown zone"),
         (b'listen = "nowhere"', "listen: expected HOST:PORT"),
+        (b'listen = "http://127.0.0.1:9876"', "listen: expected HOST:PORT"),
+        (b'listen = "::1"', "listen: expected HOST:PORT"),
         (b"level =", "not valid TOML"),
         ('level = "info"'.encode("utf-16"), "not UTF-8"),
     ],
@@ -87,6 +89,10 @@ def test_bad_config_gives_one_line(tmp_path, content, words):
         (["filter", "--metrics-file", "no/such"], 1, "no/such"),
         (["filter", "--window", "nan"], 2, "--window"),
         (["filter", "--nosuch"], 2, "--nosuch"),
+        (["check", ""], 2, "path is empty"),
+        (["filter", "--config", ""], 2, "path is empty"),
+        (["filter", "--events", "-"], 2, "/dev/stdout"),
+        (["filter", "--metrics-file", "-"], 2, "/dev/stdout"),
         (["check", "log", "more"], 2, "unrecognized arguments: more"),
         (["report", "--html", "page", "log"], 2, "ends in .html"),
         (["report", "--html=log"], 2, "ends in .html"),
@@ -165,3 +171,16 @@ def test_files_and_flags_may_mix_and_the_files_keep_their_order(tmp_path):
         (tmp_path / name).write_text(f"{name}\n")
     assert schedlog("filter", "a", "--level", "info", "b", "c", cwd=tmp_path).stdout == b"a\nb\nc\n"
     assert b'"files":["a","b","c"]' in schedlog("report", "a", "--html", "b", "c", cwd=tmp_path).stdout
+
+
+def test_a_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/op")
+    (tmp_path / "c.toml").write_text('state_dir = "~/state"\n[[sinks]]\ntype = "file"\npath = "~/log"')
+    config = settings.load(str(tmp_path / "c.toml"), {}, {"events": "~/events"})
+    paths = config.state_dir, config.sinks[0].path, config.events
+    assert paths == ("/home/op/state", "/home/op/log", "/home/op/events")
+
+
+@pytest.mark.parametrize("address", [":1", "my-host.example:1", "[::]:1", "[fe80::1%eth0]:1", "fd00::7:1"])
+def test_the_forms_of_an_address(address):
+    assert settings.load(None, {}, {"listen": address}).listen == address
