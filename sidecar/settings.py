@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,14 @@ from sidecar.sources.pod_settings import check_pod_settings
 
 ENV_PREFIX = "SCHEDLOG_"
 _TABLES = (inspect.StructType, inspect.DictType, inspect.ListType)
+_TYPE_WORDS = {
+    "float": "a number",
+    "int": "a whole number",
+    "bool": "true or false",
+    "str": "a string",
+    "array": "a list",
+    "object": "a table",
+}
 
 
 def load(path: str | None, environ: Mapping[str, str], flags: Mapping[str, Any]) -> Config:
@@ -31,16 +39,18 @@ def load(path: str | None, environ: Mapping[str, str], flags: Mapping[str, Any])
         raise UsageError("the config's path is empty")
     path = path or environ.get(f"{ENV_PREFIX}CONFIG")
     values = _read(path) if path else {}
-    _check(values, f"{path}: ", strict=True)
+    try:
+        own = _own_schedulers(_check(values, (), strict=True))
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from None
     # Unknown variables are let be: Kubernetes makes some, such as SCHEDLOG_PORT, for a Service.
     for entry in _struct_fields(inspect.type_info(Config)):
         variable = ENV_PREFIX + entry.name.upper()
         if environ.get(variable) and not isinstance(entry.type, _TABLES):
-            values[entry.name] = environ[variable]
-            _check({entry.name: environ[variable]}, f"{variable}: ", strict=False)
+            values[entry.name] = _checked(entry.name, environ[variable], variable, own)
         if flags.get(entry.name) is not None:
-            values[entry.name] = flags[entry.name]
-            _check({entry.name: flags[entry.name]}, f"--{entry.name.replace('_', '-')}: ", strict=False)
+            flag = f"--{entry.name.replace('_', '-')}"
+            values[entry.name] = _checked(entry.name, flags[entry.name], flag, own)
     for table in (values, *values.get("sinks", ())):
         _expand_home(table)
     return msgspec.convert(values, Config, strict=False)
@@ -70,16 +80,35 @@ def _expand_home(table: dict[str, Any]) -> None:
             table[key] = os.path.expanduser(value)
 
 
-def _check(values: dict[str, Any], where: str, *, strict: bool) -> None:
+def _checked(key: str, value: object, name: str, own: Collection[str]) -> object:
+    """The value of a flag or a variable, which is called `name`."""
     try:
-        _check_names(values, inspect.type_info(Config), "")
-        _check_meaning(msgspec.convert(values, Config, strict=strict))
+        _check({key: value}, own, strict=False)
+    except ValueError as error:
+        problem = str(error).removeprefix(f"{key}: ").replace("got a string", f"got {value!r}")
+        raise UsageError(f"{name}: {problem}") from None
+    return value
+
+
+def _check(values: dict[str, Any], own: Collection[str], *, strict: bool) -> Config:
+    """Raises ValueError. `own` are the schedulers that the rules of another layer define."""
+    _check_names(values, inspect.type_info(Config), "")
+    try:
+        config = msgspec.convert(values, Config, strict=strict)
     except msgspec.ValidationError as error:
         problem, _, key = str(error).partition(" - at `$.")
-        problem = re.sub(r"`| \| null", "", problem[0].lower() + problem[1:])
-        raise UsageError(f"{where}{key.rstrip('`')}: {problem}" if key else where + problem) from None
-    except ValueError as error:
-        raise UsageError(f"{where}{error}") from None
+        problem = re.sub(r"`([\w |]+)`", _in_words, problem[0].lower() + problem[1:])
+        raise ValueError(f"{key.rstrip('`')}: {problem}" if key else problem) from None
+    _check_meaning(config, own)
+    return config
+
+
+def _in_words(types: re.Match[str]) -> str:
+    return " or ".join(_TYPE_WORDS.get(name, name) for name in types[1].split(" | ") if name != "null")
+
+
+def _own_schedulers(config: Config) -> list[str]:
+    return [rule.scheduler for rule in config.rules if rule.event]
 
 
 def _struct_fields(kind: inspect.Type) -> tuple[inspect.Field, ...]:
@@ -96,10 +125,14 @@ def _check_names(value: object, kind: inspect.Type, key: str) -> None:
     elif isinstance(kind, inspect.ListType) and isinstance(value, list):
         for index, item in enumerate(value):
             _check_names(item, kind.item_type, f"{key}[{index}]")
+    elif key in ("rules", "sinks") and isinstance(value, dict):
+        raise ValueError(f"{key}: there may be several, so write [[{key}]]")
     elif isinstance(kind, inspect.StructType) and isinstance(value, dict):
         known = {entry.encode_name: entry.type for entry in kind.fields}
         for name, item in value.items():
             inner = f"{key}.{name}" if key else name
+            if name not in known and name in Config.__struct_fields__:
+                raise ValueError(f"unknown key {inner!r}; a top-level key goes above the first [table]")
             if name not in known:
                 raise ValueError(f"unknown key {inner!r}; {suggestion(name, known)}")
             _check_names(item, known[name], inner)
@@ -113,10 +146,9 @@ def _about(key: str) -> Iterator[None]:
         raise ValueError(f"{key}: {error}") from None
 
 
-def _check_meaning(config: Config) -> None:
-    known = [adapter.name for adapter in schedulers()]
-    own = [rule.scheduler for rule in config.rules if rule.event]
-    for key, names in (("scheduler", config.schedulers), ("stale_after", config.stale_after.keys() - own)):
+def _check_meaning(config: Config, own: Collection[str]) -> None:
+    known = dict.fromkeys([*(adapter.name for adapter in schedulers()), *own, *_own_schedulers(config)])
+    for key, names in (("scheduler", config.schedulers), ("stale_after", config.stale_after)):
         for name in names:
             if name not in known:
                 raise ValueError(f"{key}: unknown scheduler {name!r}; {suggestion(name, known)}")

@@ -159,3 +159,11 @@ def test_a_report_suggests_no_rule_for_lines_that_a_users_rule_takes(tmp_path):
     log = "".join(f"started the job {n}\npolled the endpoint {n}\n" for n in range(9)).encode()
     report = json.loads(schedlog("report", "--json", "--config", tmp_path / "c.toml", stdin=log).stdout)
     assert [rule["match"] for rule in report["rules"]] == [r"^\s*polled the endpoint"]
+
+
+def test_a_report_can_look_for_a_scheduler_that_a_rule_defines(tmp_path):
+    rule = "[[rules]]\nmatch = 'job (?P<workload>\\d+)'\nevent = 'queued'\nscheduler = 'acme'"
+    (tmp_path / "c.toml").write_text(rule)
+    log = f"{no_fit('ml/a')}\njob 7\n".encode()
+    done = schedlog("report", "--json", "--config", tmp_path / "c.toml", "--scheduler", "acme", stdin=log)
+    assert [row["workload"] for row in json.loads(done.stdout)["waiting"]["workloads"]] == ["7"]
