@@ -6,9 +6,12 @@ import pty
 import re
 import subprocess
 import urllib.error
+from argparse import Namespace
 
 import pytest
 
+from sidecar.commands.status import _base_url
+from sidecar.errors import UsageError
 from tests.helpers import ROOT, SCHEDLOG, Running, environment, get, klog, no_fit, schedlog, until
 
 CAPTURES = ROOT / "sidecar/captures"
@@ -167,3 +170,13 @@ def test_a_report_can_look_for_a_scheduler_that_a_rule_defines(tmp_path):
     log = f"{no_fit('ml/a')}\njob 7\n".encode()
     done = schedlog("report", "--json", "--config", tmp_path / "c.toml", "--scheduler", "acme", stdin=log)
     assert [row["workload"] for row in json.loads(done.stdout)["waiting"]["workloads"]] == ["7"]
+
+
+def test_status_reads_its_address_as_run_does():
+    assert (
+        _base_url(Namespace(url=":9876"))
+        == _base_url(Namespace(url="0.0.0.0:9876/"))
+        == "http://127.0.0.1:9876"
+    )
+    with pytest.raises(UsageError, match="expected HOST:PORT"):
+        _base_url(Namespace(url="9876"))

@@ -42,9 +42,13 @@ def main(options: Namespace) -> int:
 
 
 def _base_url(options: Namespace) -> str:
-    if url := options.url:
-        return str(url if url.startswith(("http://", "https://")) else f"http://{url}").rstrip("/")
-    host, port = split_address(settings.load(options.config, os.environ, {}).listen)
+    address = str(options.url or settings.load(options.config, os.environ, {}).listen).rstrip("/")
+    if address.startswith(("http://", "https://")):
+        return address
+    try:
+        host, port = split_address(address)
+    except ValueError as error:
+        raise UsageError(f"--url: {error}") from None
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
