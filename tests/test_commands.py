@@ -187,3 +187,9 @@ def test_a_path_may_start_at_home(tmp_path, monkeypatch):
 @pytest.mark.parametrize("address", [":1", "my-host.example:1", "[::]:1", "[fe80::1%eth0]:1", "fd00::7:1"])
 def test_the_forms_of_an_address(address):
     assert settings.load(None, {}, {"listen": address}).listen == address
+
+
+def test_an_input_that_is_refused_as_an_output_is_left_as_it_was(tmp_path):
+    (tmp_path / "log").write_text("torn")
+    assert schedlog("filter", "log", "--output", "log", cwd=tmp_path).returncode == 2
+    assert (tmp_path / "log").read_text() == "torn"

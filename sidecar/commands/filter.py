@@ -7,6 +7,7 @@ import time
 from argparse import Namespace
 
 from sidecar import files, metrics, settings
+from sidecar.config import Config
 from sidecar.core.output import as_lines, render_event
 from sidecar.core.pipeline import Pipeline
 from sidecar.errors import UsageError
@@ -21,15 +22,6 @@ class Writer:
         self._config = config = pipeline.config
         self._output = _open(config.output) if config.output not in (None, "-") else sys.stdout.fileno()
         self._events = _open(config.events) if config.events else None
-
-    def refuse_to_read_own_output(self, paths: list[str]) -> None:
-        written = [os.fstat(descriptor) for descriptor in (self._output, self._events) if descriptor]
-        if self._config.metrics_file and os.path.exists(self._config.metrics_file):
-            written.append(os.stat(self._config.metrics_file))
-        for path in paths:
-            read = os.stat(sys.stdin.fileno() if path == "-" else path)
-            if stat.S_ISREG(read.st_mode) and any(os.path.samestat(read, info) for info in written):
-                raise UsageError(f"{files.source_name(path)} is both an input and an output")
 
     def write(self) -> None:
         outputs, events = self._pipeline.drain()
@@ -53,13 +45,24 @@ def main(options: Namespace) -> int:
     paths = options.files or ["-"]
     files.check_readable(paths)
     pipeline = Pipeline(config, time.time(), events=bool(config.events))
+    _refuse_to_read_own_output(paths, config)
     writer = Writer(pipeline)
-    writer.refuse_to_read_own_output(paths)
     writer.write_metrics()  # A bad path should not be found only after an hour's work.
     try:
         return replay(paths, pipeline, writer.write)
     finally:
         writer.write_metrics()
+
+
+def _refuse_to_read_own_output(paths: list[str], config: Config) -> None:
+    """Before the outputs are opened, which would end an input's torn line."""
+    output = sys.stdout.fileno() if config.output in (None, "-") else config.output
+    targets = (output, config.events, config.metrics_file)
+    written = [os.stat(target) for target in targets if target and os.path.exists(target)]
+    for path in paths:
+        read = os.stat(sys.stdin.fileno() if path == "-" else path)
+        if stat.S_ISREG(read.st_mode) and any(os.path.samestat(read, info) for info in written):
+            raise UsageError(f"{files.source_name(path)} is both an input and an output")
 
 
 def _open(path: str | None) -> int:
