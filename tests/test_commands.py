@@ -193,3 +193,13 @@ def test_an_input_that_is_refused_as_an_output_is_left_as_it_was(tmp_path):
     (tmp_path / "log").write_text("torn")
     assert schedlog("filter", "log", "--output", "log", cwd=tmp_path).returncode == 2
     assert (tmp_path / "log").read_text() == "torn"
+
+
+def test_check_names_a_stdout_that_is_full():
+    with open("/dev/full", "wb") as full:
+        argv = [*SCHEDLOG, "check", EXAMPLE]
+        done = subprocess.run(argv, stdout=full, stderr=subprocess.PIPE, env=environment())
+    assert (done.returncode, done.stderr) == (
+        1,
+        b"schedlog: cannot write to stdout: No space left on device\n",
+    )

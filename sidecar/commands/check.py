@@ -1,8 +1,9 @@
 """`schedlog check`: validates a config, and runs its rules' samples."""
 
+import os
 from argparse import Namespace
 
-from sidecar import settings
+from sidecar import files, settings
 from sidecar.console import say
 from sidecar.core.text import one_line
 from sidecar.errors import UsageError
@@ -17,5 +18,7 @@ def main(options: Namespace) -> int:
     if failures:
         return UsageError.status
     count = sum(len(rule.samples) for rule in config.rules)
-    print(f"{one_line(options.config)}: ok" + (f", and so are its {count} samples" if count else ""))
+    too = {0: "", 1: ", and so is its sample"}.get(count, f", and so are its {count} samples")
+    with files.failing("cannot write to stdout"):
+        files.write_all(1, os.fsencode(f"{one_line(options.config)}: ok{too}\n"))
     return 0
