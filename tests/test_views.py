@@ -312,3 +312,8 @@ def test_no_rule_is_suggested_that_would_also_drop_an_alarm(level, ending):
 )
 def test_recent_knows_a_schedulers_other_names_for_a_workload(workload, lines, found):
     assert len(view(recent, Core().feed(*lines).wait(1), workload=workload)["records"]) == found
+
+
+@pytest.mark.parametrize("query", [{"workload": "ml/"}, {"workload": "ml/a", "namespace": "web"}])
+def test_recent_finds_nothing_for_a_workload_that_cannot_exist(busy, query):
+    assert view(recent, busy, **query)["records"] == view(waiting, busy, **query)["workloads"] == []

@@ -25,6 +25,9 @@ class Mention(NamedTuple):
     confirm: Callable[[str, str], object] = lambda message, text: True
 
 
+_NOTHING = Mention(re.compile("(?!)"))
+
+
 def mentions(pipeline: Pipeline, query: Query) -> list[Mention]:
     wanted = []
     if query.workload:
@@ -57,7 +60,9 @@ def _namespace(namespace: str) -> Mention:
 
 def _workload(pipeline: Pipeline, workload: str, namespace: str | None) -> Mention:
     if "/" in workload:
-        namespace, _, name = workload.partition("/")
+        asked, (namespace, _, name) = namespace, workload.partition("/")
+        if not name or asked not in (None, namespace):
+            return _NOTHING
     else:
         name, workload = workload, f"{namespace}/{workload}" if namespace else workload
     spellings = list(dict.fromkeys(s for adapter in _adapters(pipeline) for s in adapter.spellings(workload)))
