@@ -176,7 +176,7 @@ def test_every_capture_of_the_group_secret_is_hidden(pattern, line, expected):
         ("'-Dauth.secret=it'\\''s' '-Da=b c'", "'-Dauth.secret=[redacted]' '-Da=b c'"),
         ("SSH_KEY -> -----BEGIN\nMIIE\n  AQAB==\n-----END", "SSH_KEY -> [redacted]"),
         ("CACHE -> redis://:abc@host/0", "CACHE -> redis://:[redacted]@host/0"),
-        ("DB -> postgres://bob:a@b/c@host/x", "DB -> postgres://bob:[redacted]@host/x"),
+        ("DB -> postgres://bob:12;a@b/c@host/x", "DB -> postgres://bob:[redacted]@host/x"),
         ('jar -> resource { userInfo: "bob:abc" }', 'jar -> resource { userInfo: "bob:[redacted]" }'),
         ("DIR -> hdfs://host:8020/user/bob@REALM", "DIR -> hdfs://host:8020/user/bob@REALM"),
     ],

@@ -42,7 +42,7 @@ _OPTION = {
 }
 _URL_PASSWORDS = (
     # The user may be empty, and the password may hold @ or /. Digits before a / are a port.
-    re.compile(r"""(://[^\s:/@"\[]{0,256}+:)(?!\d++[/,;?])[^\s"\\]{1,256}(?=@)"""),
+    re.compile(r"""(://[^\s:/@"\[]{0,256}+:)(?!\d++/)[^\s"\\]{1,256}(?=@)"""),
     re.compile(r"""(userInfo: \\?"[^\s:"]{0,256}+:)[^\s"\\]++"""),  # In the URL of a resource.
 )
 
