@@ -235,7 +235,12 @@ def test_a_named_pipe_that_cannot_be_opened_is_a_source_that_is_down(tmp_path, m
     source = Follow([str(tmp_path / "pipe")], lambda *_: False)
     monkeypatch.setattr(os, "open", Mock(side_effect=PermissionError(13, "Permission denied")))
     rig.engine.warn = lambda *_: rig.engine.stopping.set()
-    asyncio.run(source.run(rig.engine))
+
+    async def run():
+        source.prepare(rig.engine)
+        await source.run(rig.engine)
+
+    asyncio.run(run())
     assert (source.up, source.errors > 0) == (False, True)
 
 

@@ -9,6 +9,7 @@ from sidecar.config import Config
 from sidecar.daemon import Daemon
 from sidecar.sources.base import Source
 from sidecar.sources.command import Command
+from sidecar.sources.follow.source import Follow
 
 
 def run(folder, sources, while_listening, **settings):
@@ -51,3 +52,15 @@ def test_a_source_that_cannot_prepare_stops_no_other(tmp_path):
     broken.prepare = lambda intake: 1 / 0
     assert run(tmp_path, [broken, Noting(steps)], lambda _: None) == 1
     assert (steps, broken.up, broken.errors) == (["prepared", "ran"], False, 1)
+
+
+def test_a_line_that_is_written_once_we_listen_is_new(tmp_path):
+    log = tmp_path / "app.log"
+    log.write_text("old\n")
+
+    def write_and_stop(daemon):
+        log.write_text("old\nnew\n")
+        daemon._on_signal(signal.SIGTERM)
+
+    assert run(tmp_path, [Follow([str(log)], lambda *_: False)], write_and_stop, start_at="end") == 0
+    assert (tmp_path / "out").read_text() == "new\n"

@@ -20,6 +20,8 @@ ASLEEP_AFTER_SECONDS = 10
 SCAN_SECONDS = 1.0
 # With many files, looking is spaced out so that it takes no more than this share of the time.
 LOOKING_SHARE = 0.02
+# How long a backlog is read before others get their turn. A turn after each chunk costs too much.
+TURN_SECONDS = 0.005
 
 
 class Follow(Source):
@@ -32,11 +34,17 @@ class Follow(Source):
         self._pipes: dict[str, tuple[os.stat_result, asyncio.Event, asyncio.Task[None]]] = {}
         self._failing_pipes: set[str] = set()
         self._pipe_errors = 0
+        self._turn_ends = 0.0
+
+    def prepare(self, intake: Intake) -> None:
+        _allow_many_files()
+        now = asyncio.get_running_loop().time()
+        self._follower = Follower(self._patterns, intake, self._is_own, now)
+        self._follower.scan(now)
 
     async def run(self, intake: Intake) -> None:
-        _allow_many_files()
+        follower = self._follower
         async with asyncio.TaskGroup() as pipes:
-            follower = Follower(self._patterns, intake, self._is_own, asyncio.get_running_loop().time())
             try:
                 await self._poll(follower, intake, pipes)
             finally:
@@ -66,11 +74,11 @@ class Follow(Source):
                 continue
             for _ in follower.read(start, thorough=thorough):
                 fed_at = now()
-                await asyncio.sleep(0)
+                await self._take_turns()
                 if not intake.has_room:
                     break
             if fed_at >= start or follower.behind:
-                await asyncio.sleep(0)
+                await self._take_turns()
             elif last:
                 return
             else:
@@ -81,6 +89,12 @@ class Follow(Source):
                 await asyncio.sleep(min(max(least, (now() - start) / LOOKING_SHARE), SCAN_SECONDS))
         if follower.behind and not intake.config.state_dir:
             intake.warn("unread", "the followed files were not read to their end before shutdown_timeout")
+
+    async def _take_turns(self) -> None:
+        now = asyncio.get_running_loop().time
+        if now() >= self._turn_ends:
+            await asyncio.sleep(0)
+            self._turn_ends = now() + TURN_SECONDS
 
     def _report(self, follower: Follower) -> None:
         self.errors = follower.errors + self._pipe_errors
