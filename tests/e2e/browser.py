@@ -59,17 +59,12 @@ class Browser:
     def shows(self, text, selector="body"):
         return until(lambda: text in self.text(selector), 60)
 
-    def click(self, selector):
+    def click(self, selector, while_pressed=lambda: None):
         box = self.value(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call(
-                "Input.dispatchMouseEvent",
-                type=kind,
-                x=box["x"] + 4,
-                y=box["y"] + 8,
-                button="left",
-                clickCount=1,
-            )
+        mouse = {"x": box["x"] + 4, "y": box["y"] + 8, "button": "left", "clickCount": 1}
+        self.call("Input.dispatchMouseEvent", type="mousePressed", **mouse)
+        while_pressed()
+        self.call("Input.dispatchMouseEvent", type="mouseReleased", **mouse)
 
     def type(self, selector, text):
         self.click(selector)

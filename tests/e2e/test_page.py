@@ -50,6 +50,19 @@ def test_the_page_is_live_and_html_in_a_name_stays_text(browser, daemon):
     browser.shows("does not answer", "#pulse")
 
 
+def test_a_click_survives_a_refresh(browser, daemon):
+    def await_refresh():
+        before = browser.text("#pulse")
+        until(lambda: browser.text("#pulse") != before)
+
+    running = daemon()
+    running.send(*LINES)
+    browser.open(running.url)
+    browser.shows("web/api", "#waiting")
+    browser.click("#waiting button", while_pressed=await_refresh)
+    assert browser.value("document.querySelector('#lines').open")
+
+
 def test_the_page_follows_the_colour_scheme(browser, daemon):
     url, brightness = daemon().url, {}
     for scheme in ("light", "dark"):

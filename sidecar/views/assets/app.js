@@ -1,13 +1,14 @@
 const REFRESH_MS = 2000, FIRST_ROWS = 3, MORE_ROWS = 200, NOISE_ROWS = 12, RECENT_ROWS = 300;
 const $ = (id) => document.getElementById(id);
 const snapshot = JSON.parse($("snapshot").textContent);
-const view = { state: snapshot, opened: new Set(), bases: new Map(), measure: null, workload: null };
+const view = { state: snapshot, opened: new Set(), bases: new Map(), measure: null, workload: null, pressed: null };
 const drawn = new Map();
 
-// Draws only what changed, and never under a selection, so that text can be copied while the page is live.
+// Draws only what changed, and never under a selection or a pressed button, which would lose the text or the click.
 function draw(id, inputs, build) {
   const key = JSON.stringify(inputs), selection = getSelection(), box = $(id);
-  if (drawn.get(id) === key || (!selection.isCollapsed && box.contains(selection.anchorNode))) return;
+  const inUse = box.contains(view.pressed) || (!selection.isCollapsed && box.contains(selection.anchorNode));
+  if (drawn.get(id) === key || inUse) return;
   drawn.set(id, key);
   const find = (selector) => [...box.querySelectorAll(selector)];
   const offsets = find(".scroll").map((node) => [node.scrollLeft, node.scrollTop]);
@@ -191,6 +192,8 @@ $("search").addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(snapshot ? render : refresh, 150);
 });
+addEventListener("pointerdown", (event) => { view.pressed = event.button === 0 ? event.target : null; });
+for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => { view.pressed = null; });
 $("close").addEventListener("click", () => $("lines").close());
 $("lines").addEventListener("close", () => { view.workload = null; });
 if (snapshot) render(); else keepFresh();
