@@ -5,6 +5,7 @@ import gc
 import importlib
 import os
 import re
+import signal
 import sys
 from typing import NoReturn
 
@@ -191,6 +192,8 @@ def main(argv: list[str] | None = None) -> int:
     _open_closed_streams()
     try:
         options = _parse(sys.argv[1:] if argv is None else argv)
+        if options.name == "run":  # Until the daemon listens for them: a reload must not kill it.
+            signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGHUP, signal.SIGTERM))
         module = importlib.import_module(f"sidecar.commands.{options.name}")
         # A batch makes thousands of short-lived tuples, and at the default the collector keeps scanning them.
         gc.freeze()

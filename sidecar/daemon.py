@@ -109,6 +109,7 @@ class Daemon(Engine):
         loop = asyncio.get_running_loop()
         for number in FORWARDED_SIGNALS if self._command else (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self._on_signal, number)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
 
     def _on_signal(self, number: int) -> None:
         if number == signal.SIGHUP:
