@@ -227,3 +227,9 @@ def test_plain_retries_count_the_same_when_nobody_reads_the_events():
     assert m.by("scheduling_events_total", "kind") == {"attempt": 5, "shortage": 5}
     assert (m("insufficient_resource_events_total"), m("shortages_started_total")) == (5, 1)
     assert m("last_shortage_timestamp_seconds") == START.timestamp() + 4.5
+
+
+@pytest.mark.parametrize("last", [[], [""], ["no header"], ["I1399 10:00:00.000000 1 a.go:1] no such day"]])
+def test_a_last_line_with_no_time_leaves_now_where_it_was(last):
+    core = Core().run(no_fit("a/b", at=0.25), klog("later", 5.75), *last)
+    assert core.metrics("oldest_wait_seconds") == 5.5

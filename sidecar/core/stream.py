@@ -48,8 +48,9 @@ class Stream:
     def process(self, rows: list[Row]) -> None:
         if not rows:
             return
-        pipeline, handle, offer, clock = self._pipeline, self._handle, self._offer, self.origin.clock
-        start, offered, pipeline.latest_clock = len(pipeline.outputs), pipeline.stats.offered, clock
+        pipeline, handle, offer = self._pipeline, self._handle, self._offer
+        start, offered = len(pipeline.outputs), pipeline.stats.offered
+        pipeline.latest_clock = self.origin.clock
         marks: list[int] = []
         own_now = wrapped_now = second = None
         known: dict[Hashable, Site] = {}
@@ -72,10 +73,7 @@ class Stream:
             pipeline.recorder.add(self.origin, rows, marks)
         if self._context:
             self._context.insert(pipeline.outputs, start, rows, marks)
-        if second is not None and not clock.doubted:
-            assert site is not None
-            clock.fraction = (Record(site, text, second, stamp, site.level).time or 0.0) - second
-            clock.read_at = self._timeline.wall
+        self._note_last_time(rows)
 
     def settle(self) -> None:
         """Has the adapters give up waiting for the rest of an attempt."""
@@ -109,12 +107,24 @@ class Stream:
         return site
 
     def _move_clock(self, second: float | None) -> None:
-        self.origin.clock.fraction = 0.0
         if second is not None:
             timeline = self._timeline
+            self.origin.clock.fraction = 0.0
             self.origin.clock.observe(second, timeline.wall)
             timeline.observe(second)
             self._pipeline.close_due()
+
+    def _note_last_time(self, rows: list[Row]) -> None:
+        """To the microsecond, which the loop over records has no time for."""
+        clock = self.origin.clock
+        if clock.latest is None or clock.doubted:
+            return
+        for stamp, text, own, key in reversed(rows):
+            if (stamp or own) and (site := self.sites.get(own[:1], {}).get(key)):
+                second = site.dialect.second(own, self._pipeline.calendar) if own else None
+                if (time := Record(site, text, second, stamp, site.level).time) is not None:
+                    clock.fraction, clock.read_at = time % 1, self._timeline.wall
+                    return
 
     def _discover(self, text: str, own: str, key: Hashable) -> Site:
         self._pipeline.make_room_for_site()
