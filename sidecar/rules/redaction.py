@@ -34,11 +34,17 @@ _QUOTED_OPTION = {
 }
 _OPTION = {
     False: re.compile(
-        rf"""{_KEY}(?:=|(?<=[a-z]) (?:\\ ?\n *+)?(?!-))(?P<value>'[^'\n]*+'|"[^"\n]*+"|[^\s']*+)"""
+        rf"""{_KEY}(?:=|(?<=[a-z]) (?:\\ ?\n *+)?(?!-))(?P<value>'[^'\n]*+'|\\?"[^"\n]*+"|[^\s']*+)"""
     ),
     True: re.compile(
-        rf"""{_KEY}(?:=|(?<=[a-z]) (?:\\\\ ?\\n *+)?(?!-))(?P<value>'[^'"]*+'|(?:[^\s'"\\]|\\[^n])*+)"""
+        rf"{_KEY}(?:=|(?<=[a-z]) (?:\\\\ ?\\n *+)?(?!-))"
+        r"""(?P<value>'[^'"]*+'|(?:\\\\)?\\"[^"]*+(?<=\\)"(?![,}])|(?:[^\s'"\\]|\\[^n])*+)"""
     ),
+}
+# In a variable whose value is a JSON document.
+_MEMBER = {
+    False: re.compile(rf'{_KEY}" ?: ?"(?P<value>(?:[^"\\\n]|\\.)*+)'),
+    True: re.compile(rf'{_KEY}\\" ?: ?\\"(?P<value>(?:[^"\\]|\\\\(?:\\.|[^"\\])|\\[^"\\n])*+)'),
 }
 _URL_PASSWORDS = (
     # The user may be empty, and the password may hold @ or /. Digits before a / are a port.
@@ -101,8 +107,8 @@ class LaunchContextRedactor:
 
     def _redact(self, text: str) -> str:
         in_json = text.startswith("{")
-        for pattern in (_ENVIRONMENT[in_json], _QUOTED_OPTION[in_json], _OPTION[in_json]):
-            text = self._hide_values(pattern, text)
+        for patterns in (_ENVIRONMENT, _QUOTED_OPTION, _OPTION, _MEMBER):
+            text = self._hide_values(patterns[in_json], text)
         for pattern in _URL_PASSWORDS:
             text, count = pattern.subn(rf"\1{REDACTED}", text)
             self._stats.redactions += count
