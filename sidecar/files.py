@@ -42,15 +42,12 @@ def read_chunks(path: str, on_read: Callable[[int], None] | None = None) -> Iter
     with failing(f"cannot read {source_name(path)}"):
         file: BufferedIOBase
         opener, done = _OPENERS.get(Path(path).suffix.lower(), open), 0
+        on_disk = path != "-" and os.path.isfile(path)
         with open(sys.stdin.fileno(), "rb", closefd=False) if path == "-" else opener(path, "rb") as file:
             while chunk := file.read1(READ_BYTES):
                 if on_read:
-                    before, done = (
-                        done,
-                        os.lseek(file.fileno(), 0, os.SEEK_CUR)
-                        if os.path.isfile(path)
-                        else done + len(chunk),
-                    )
+                    before = done
+                    done = os.lseek(file.fileno(), 0, os.SEEK_CUR) if on_disk else done + len(chunk)
                     on_read(done - before)
                 yield chunk
 

@@ -125,6 +125,8 @@ def _check_names(value: object, kind: inspect.Type, key: str) -> None:
     elif isinstance(kind, inspect.ListType) and isinstance(value, list):
         for index, item in enumerate(value):
             _check_names(item, kind.item_type, f"{key}[{index}]")
+    elif isinstance(value, str) and "\0" in value:
+        raise ValueError(f"{key}: holds a NUL character")
     elif key in ("rules", "sinks") and isinstance(value, dict):
         raise ValueError(f"{key}: there may be several, so write [[{key}]]")
     elif isinstance(kind, inspect.StructType) and isinstance(value, dict):

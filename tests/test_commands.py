@@ -70,6 +70,7 @@ def test_filter_ends_quietly_when_its_reader_leaves(tmp_path):
         (b'listen = "nowhere"', "listen: expected HOST:PORT"),
         (b'listen = "http://127.0.0.1:9876"', "listen: expected HOST:PORT"),
         (b'listen = "::1"', "listen: expected HOST:PORT"),
+        (rb'output = "a\u0000"', "output: holds a NUL"),
         (b"level =", "not valid TOML"),
         ('level = "info"'.encode("utf-16"), "not UTF-8"),
     ],
@@ -203,3 +204,9 @@ def test_check_names_a_stdout_that_is_full():
         1,
         b"schedlog: cannot write to stdout: No space left on device\n",
     )
+
+
+def test_a_file_named_dash_does_not_stand_for_stdin(tmp_path):
+    (tmp_path / "-").touch()
+    done = schedlog("report", "--json", stdin=b"one\n", cwd=tmp_path)
+    assert (done.returncode, json.loads(done.stdout)["noise"]["input_records"]) == (0, 1)
