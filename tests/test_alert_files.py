@@ -77,6 +77,7 @@ def test_grafana_would_accept_the_dashboard():
     assert document["apiVersion"] == 1
     assert all(provider["name"] and provider["options"]["path"] for provider in document["providers"])
     assert "id" not in BOARD
+    assert BOARD["title"].lower() not in {provider["folder"].lower() for provider in document["providers"]}
     assert len({panel["id"] for panel in BOARD["panels"]}) == len(BOARD["panels"])
     declared = {variable["name"] for variable in BOARD["templating"]["list"]}
     assert set(re.findall(r"\$\{?(\w+)", json.dumps(BOARD))) == declared | {"__rate_interval", "__all"}

@@ -261,7 +261,7 @@ def dashboard(settings: Settings) -> dict[str, object]:
             y += 0 if x else height
     return {
         "uid": UID,
-        "title": "schedlog",
+        "title": "schedlog overview",  # Grafana refuses a dashboard that has its folder's name.
         "tags": ["schedlog"],
         "schemaVersion": 39,
         "graphTooltip": 1,
