@@ -216,9 +216,16 @@ def _place(s: Settings, scope: str) -> str:
 def _targets(s: Settings, q: Queries, scope: str) -> list[Alert]:
     at = f"({_label('instance')}{_place(s, scope)})"
     down = f"{most(q.target, q.up)} == 0"
-    # A day, so that a dead standby does not turn into a page overnight.
-    covered = group(lines(f"last_over_time({q.active}[1d])", f"and on ({q.scheduler}) {q.active} == 1"))
     site = q.scoped("namespace")
+    # A day, so that a dead standby does not turn into a page overnight.
+    watched = f"last_over_time({q.active}[1d])"
+    # A DaemonSet also runs on nodes that have no scheduler.
+    spare = lines(
+        f"last_over_time({q.metric('input_lines_total')}[1d]) == 0",
+        f"unless on ({q.target}) {watched}",
+        f"and on ({site}) {q.active} == 1",
+    )
+    covered = group(lines(watched, f"and on ({q.scheduler}) {q.active} == 1", f"or {group(spare)}"))
     return [
         Alert(
             "SchedlogDown",

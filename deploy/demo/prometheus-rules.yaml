@@ -267,6 +267,11 @@ groups:
           unless on (cluster, namespace, instance) (
             last_over_time(schedlog_scheduler_active{job="schedlog"}[1d])
             and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog"} == 1
+            or (
+              last_over_time(schedlog_input_lines_total{job="schedlog"}[1d]) == 0
+              unless on (cluster, namespace, instance) last_over_time(schedlog_scheduler_active{job="schedlog"}[1d])
+              and on (cluster, namespace) schedlog_scheduler_active{job="schedlog"} == 1
+            )
           )
         for: "3m"
         labels:
@@ -282,6 +287,11 @@ groups:
           and on (cluster, namespace, instance) (
             last_over_time(schedlog_scheduler_active{job="schedlog"}[1d])
             and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog"} == 1
+            or (
+              last_over_time(schedlog_input_lines_total{job="schedlog"}[1d]) == 0
+              unless on (cluster, namespace, instance) last_over_time(schedlog_scheduler_active{job="schedlog"}[1d])
+              and on (cluster, namespace) schedlog_scheduler_active{job="schedlog"} == 1
+            )
           )
         for: "30m"
         labels:

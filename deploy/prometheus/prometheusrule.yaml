@@ -272,6 +272,11 @@ spec:
             unless on (cluster, namespace, instance) (
               last_over_time(schedlog_scheduler_active{job="schedlog"}[1d])
               and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog"} == 1
+              or (
+                last_over_time(schedlog_input_lines_total{job="schedlog"}[1d]) == 0
+                unless on (cluster, namespace, instance) last_over_time(schedlog_scheduler_active{job="schedlog"}[1d])
+                and on (cluster, namespace) schedlog_scheduler_active{job="schedlog"} == 1
+              )
             )
           for: "3m"
           labels:
@@ -287,6 +292,11 @@ spec:
             and on (cluster, namespace, instance) (
               last_over_time(schedlog_scheduler_active{job="schedlog"}[1d])
               and on (cluster, scheduler) schedlog_scheduler_active{job="schedlog"} == 1
+              or (
+                last_over_time(schedlog_input_lines_total{job="schedlog"}[1d]) == 0
+                unless on (cluster, namespace, instance) last_over_time(schedlog_scheduler_active{job="schedlog"}[1d])
+                and on (cluster, namespace) schedlog_scheduler_active{job="schedlog"} == 1
+              )
             )
           for: "30m"
           labels:

@@ -380,6 +380,24 @@ def on_a_standby_it_only_warns():
 
 
 @scenario
+def and_on_a_node_that_has_no_scheduler():
+    spare = Target(lambda m: [], name="b", down=range(10, 99))
+    return [Target(leads()), spare], Fires("ReplicaDown", 40, labels='instance="b"')
+
+
+@scenario
+def unless_no_other_node_has_one():
+    return [Target(lambda m: [], down=range(10, 99))], Fires("Down", 13)
+
+
+@scenario
+def a_leader_of_another_scheduler_is_no_cover():
+    """Restarted on its state, it knows its scheduler and has yet to read a line."""
+    quiet = Target(ASK, "yunikorn", "b", {"input_lines_total": lambda m: 0}, down=range(10, 99))
+    return [Target(leads()), quiet], Fires("Down", 13, labels='instance="b"')
+
+
+@scenario
 def a_target_that_vanishes_pages():
     west = Target(leads(), cluster="west", absent=range(20, 99))
     return [Target(leads()), west], Fires("Missing", 23, labels='cluster="west"')
