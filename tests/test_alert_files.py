@@ -69,6 +69,8 @@ def test_grafana_would_accept_the_alerts(name):
         assert query["relativeTimeRange"]["from"] > query["relativeTimeRange"]["to"]
         assert (rule["condition"], condition["model"]["expression"]) == (condition["refId"], query["refId"])
         assert rule["dashboardUid"] == BOARD["uid"] and rule["panelId"] in panels
+        link = rule["annotations"]["__dashboardUid__"], rule["annotations"]["__panelId__"]
+        assert link == (rule["dashboardUid"], str(rule["panelId"]))
         assert " .Value " not in rule["annotations"]["description"]  # In Grafana that can be text.
 
 

@@ -34,7 +34,7 @@ def files(overrides: Mapping[str, object]) -> dict[str, str]:
     return texts | {"grafana/dashboards/schedlog.json": f"{board}\n"}
 
 
-def _common(alert: Alert, settings: Settings, value: str) -> dict[str, object]:
+def _common(alert: Alert, settings: Settings, value: str, **annotations: str) -> dict[str, object]:
     return {
         "for": str(alert.pending),
         "labels": {"severity": alert.severity},
@@ -42,6 +42,7 @@ def _common(alert: Alert, settings: Settings, value: str) -> dict[str, object]:
             "summary": alert.summary,
             "description": alert.description.replace(VALUE, value),
             "runbook_url": f"{settings.runbook_url}#{alert.name.lower()}",
+            **annotations,
         },
     }
 
@@ -82,7 +83,14 @@ def _grafana(settings: Settings) -> dict[str, object]:
             "execErrState": "Error",
             "dashboardUid": dashboard.UID,
             "panelId": panels[alert.panel],
-            **_common(alert, settings, '(index .Values "A").Value'),
+            **_common(
+                alert,
+                settings,
+                '(index .Values "A").Value',
+                # A notification takes its link from these, not from the two fields above.
+                __dashboardUid__=dashboard.UID,
+                __panelId__=str(panels[alert.panel]),
+            ),
         }
         for alert in alerts(settings)
     ]

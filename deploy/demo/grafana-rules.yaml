@@ -69,6 +69,8 @@ groups:
           description: |-
             The oldest has found no node with enough for at least {{ (index .Values "A").Value | humanizeDuration }}.
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogworkloadsstarved"
+          __dashboardUid__: "schedlog"
+          __panelId__: "5"
       - uid: "schedlog-queue-at-limit"
         title: "SchedlogQueueAtLimit"
         condition: "B"
@@ -133,6 +135,8 @@ groups:
           description: |-
             A limit has held the oldest back for at least {{ (index .Values "A").Value | humanizeDuration }}.
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogqueueatlimit"
+          __dashboardUid__: "schedlog"
+          __panelId__: "5"
       - uid: "schedlog-requests-refused"
         title: "SchedlogRequestsRefused"
         condition: "B"
@@ -201,6 +205,8 @@ groups:
             Requests are refused for lack of {{ index .Labels "cause" }} for {{ if eq (index .Labels "resource") "unknown" }}an unnamed resource{{ else }}{{ index .Labels "resource" }}{{ end }} ({{ index .Labels "scheduler" }}{{ with index .Labels "workload_namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "queue" }}, queue {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "This has gone on for 15m. The log need not say whose requests they are."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogrequestsrefused"
+          __dashboardUid__: "schedlog"
+          __panelId__: "10"
       - uid: "schedlog-backlog-unexplained"
         title: "SchedlogBacklogUnexplained"
         condition: "B"
@@ -281,6 +287,8 @@ groups:
           description: |-
             The oldest has waited for at least {{ (index .Values "A").Value | humanizeDuration }}.
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogbacklogunexplained"
+          __dashboardUid__: "schedlog"
+          __panelId__: "13"
       - uid: "schedlog-shortage-surge"
         title: "SchedlogShortageSurge"
         condition: "B"
@@ -346,6 +354,8 @@ groups:
           description: |-
             {{ (index .Values "A").Value | printf "%.0f" }} began within 5m, for lack of {{ index .Labels "cause" }}.
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogshortagesurge"
+          __dashboardUid__: "schedlog"
+          __panelId__: "9"
       - uid: "schedlog-log-storm"
         title: "SchedlogLogStorm"
         condition: "B"
@@ -393,6 +403,8 @@ groups:
           description: |-
             It writes {{ (index .Values "A").Value | printf "%.0f" }} lines a second.
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedloglogstorm"
+          __dashboardUid__: "schedlog"
+          __panelId__: "20"
       - uid: "schedlog-scheduler-silent"
         title: "SchedlogSchedulerSilent"
         condition: "B"
@@ -443,6 +455,8 @@ groups:
             The scheduler has gone silent ({{ index .Labels "scheduler" }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "It has logged no work for 12m, although it would if it were well."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogschedulersilent"
+          __dashboardUid__: "schedlog"
+          __panelId__: "15"
       - uid: "schedlog-no-leader"
         title: "SchedlogNoLeader"
         condition: "B"
@@ -483,6 +497,8 @@ groups:
             No watched replica leads ({{ index .Labels "scheduler" }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "Each is a standby, or its log has gone. No shortage can page."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlognoleader"
+          __dashboardUid__: "schedlog"
+          __panelId__: "24"
       - uid: "schedlog-shortages-invisible"
         title: "SchedlogShortagesInvisible"
         condition: "B"
@@ -527,6 +543,8 @@ groups:
             The log is too quiet to show shortages ({{ index .Labels "scheduler" }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "No shortage can page until its verbosity is raised."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogshortagesinvisible"
+          __dashboardUid__: "schedlog"
+          __panelId__: "25"
       - uid: "schedlog-down"
         title: "SchedlogDown"
         condition: "B"
@@ -576,6 +594,8 @@ groups:
             schedlog is down ({{ index .Labels "instance" }}{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "Prometheus cannot scrape it, and no other schedlog watches a leader of its scheduler."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogdown"
+          __dashboardUid__: "schedlog"
+          __panelId__: "22"
       - uid: "schedlog-replica-down"
         title: "SchedlogReplicaDown"
         condition: "B"
@@ -625,6 +645,8 @@ groups:
             One schedlog of several is down ({{ index .Labels "instance" }}{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "Another still watches a leader of its scheduler."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogreplicadown"
+          __dashboardUid__: "schedlog"
+          __panelId__: "22"
       - uid: "schedlog-missing"
         title: "SchedlogMissing"
         condition: "B"
@@ -667,6 +689,8 @@ groups:
             Prometheus has no schedlog target (job schedlog{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "It was removed, or was never discovered. No shortage can page."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogmissing"
+          __dashboardUid__: "schedlog"
+          __panelId__: "22"
       - uid: "schedlog-source-down"
         title: "SchedlogSourceDown"
         condition: "B"
@@ -714,6 +738,8 @@ groups:
             schedlog cannot read {{ index .Labels "source" }} ({{ index .Labels "instance" }}{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "New shortages go unseen, and old ones cannot end."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogsourcedown"
+          __dashboardUid__: "schedlog"
+          __panelId__: "23"
       - uid: "schedlog-nothing-read"
         title: "SchedlogNothingRead"
         condition: "B"
@@ -755,6 +781,8 @@ groups:
             schedlog has read nothing (job schedlog{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "Its pattern, selector or unit may match nothing. No shortage can page."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlognothingread"
+          __dashboardUid__: "schedlog"
+          __panelId__: "20"
       - uid: "schedlog-not-delivering"
         title: "SchedlogNotDelivering"
         condition: "B"
@@ -810,6 +838,8 @@ groups:
             schedlog cannot deliver to {{ index .Labels "sink" }} ({{ index .Labels "instance" }}{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "It takes nothing, or too little. As its spool fills, reading stops or records are dropped."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlognotdelivering"
+          __dashboardUid__: "schedlog"
+          __panelId__: "28"
       - uid: "schedlog-dropping"
         title: "SchedlogDropping"
         condition: "B"
@@ -864,6 +894,8 @@ groups:
           description: |-
             About {{ (index .Values "A").Value | printf "%.0f" }} were lost within 5m: {{ index .Labels "reason" }}.
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogdropping"
+          __dashboardUid__: "schedlog"
+          __panelId__: "30"
       - uid: "schedlog-lines-missed"
         title: "SchedlogLinesMissed"
         condition: "B"
@@ -917,6 +949,8 @@ groups:
             schedlog may have missed lines of {{ index .Labels "source" }} ({{ index .Labels "instance" }}{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "A workload that started or stopped waiting in the gap is counted wrongly."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedloglinesmissed"
+          __dashboardUid__: "schedlog"
+          __panelId__: "30"
       - uid: "schedlog-state-not-saved"
         title: "SchedlogStateNotSaved"
         condition: "B"
@@ -964,6 +998,8 @@ groups:
             schedlog cannot save its state ({{ index .Labels "instance" }}{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "A restart would repeat records, and lose what is spooled."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogstatenotsaved"
+          __dashboardUid__: "schedlog"
+          __panelId__: "30"
       - uid: "schedlog-still-catching-up"
         title: "SchedlogStillCatchingUp"
         condition: "B"
@@ -1011,3 +1047,5 @@ groups:
             schedlog has been reading old lines for 1h ({{ index .Labels "instance" }}{{ with index .Labels "namespace" }}, namespace {{ . }}{{ end }}{{ with index .Labels "cluster" }}, cluster {{ . }}{{ end }})
           description: "No shortage can page until it reaches the present."
           runbook_url: "https://git.example.com/schedlog/docs/runbook.md#schedlogstillcatchingup"
+          __dashboardUid__: "schedlog"
+          __panelId__: "26"
