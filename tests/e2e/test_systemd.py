@@ -1,4 +1,4 @@
-"""The unit, as systemd's own tools see it. No systemd runs it."""
+"""The unit, as systemd's own tools see it. test_systemd_boot.py starts it."""
 
 import re
 import shlex
