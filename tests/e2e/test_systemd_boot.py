@@ -31,7 +31,8 @@ ln -s pts/ptmx dev/ptmx
 mount -t devpts -o newinstance devpts dev/pts
 mount -o bind,ro "$PYTHON" opt/python
 mount -o bind,ro "$PACKAGES" opt/packages
-mount -o bind,ro "$SOURCE" opt/source
+cp -r "$SOURCE/sidecar" "$SOURCE/deploy" opt/source
+chmod -R a+rX opt/source
 mount -t proc proc proc
 mount -o bind,ro proc/sys proc/sys
 mount -t sysfs -o ro sysfs sys
@@ -128,9 +129,8 @@ def machine(tmp_path):
             tmp_path / "boot", "sh", "-c", JOIN_CGROUP, cgroup, *UNSHARE, "sh", "-c", BOOT, env=env
         ) as child,
     ):
-        child.until(
-            lambda: "isolated\n" in child.log.read_text()
-        )  # Any earlier, a script would reach the host.
+        # Any earlier, a script would reach the host.
+        child.until(lambda: "isolated\n" in child.log.read_text())
         child.until(lambda: shell("systemctl is-system-running || true") == "running")
         yield shell
 
