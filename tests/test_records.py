@@ -39,8 +39,24 @@ def test_fatal_records_are_never_deduplicated():
     assert len(Core().run(*[klog("boom", level="F")] * 9).objects("record")) == 9
 
 
-def test_a_crash_longer_than_the_cap_goes_out_whole_in_pieces():
-    crash = PANIC + PANIC[2:] * 50
+def test_a_recovered_panic_keeps_its_stack():
+    lines = [klog("Observed a panic: nil map", level="E"), *PANIC[3:], *PANIC[4:] * 9]
+    assert Core(level="error").run(*lines, klog("next")).text == ["\n".join(lines)]
+
+
+@pytest.mark.parametrize("between", [CHATTER, '{"ts":1798192800000,"caller":"a.go:1","msg":"a","v":4}'])
+def test_a_record_in_the_middle_of_a_crash_hides_none_of_its_stacks(between):
+    core = Core(level="error").run(*PANIC[:2], between, *PANIC[3:])
+    assert core.text == ["\n".join(PANIC[:2]), "\n".join(PANIC[3:])]
+
+
+def test_a_stack_in_plain_text_does_not_make_the_rest_fatal():
+    assert Core(level="error").run("http: panic serving a client", *PANIC[3:], "served").text == []
+
+
+@pytest.mark.parametrize("first", [PANIC[0], klog("dead", level="F"), "26/12/25 10:00:00 FATAL A: dead"])
+def test_a_crash_longer_than_the_cap_goes_out_whole_in_pieces(first):
+    crash = [first, *PANIC[2:] * 50]
     core = Core(limits={"record_bytes": 1024}).run(*crash)
     assert "\n".join(core.text) == "\n".join(crash)
     assert {o["level"] for o in core.objects()} == {"fatal"}

@@ -1,10 +1,11 @@
 """Joins lines into records. The last record is held, since its next line may belong to it."""
 
+from sidecar.core.levels import FATAL
 from sidecar.core.stats import Stats
 from sidecar.core.text import byte_length, cut_mark
 from sidecar.dialects import KLOG, PANIC, PLAIN, identify
 from sidecar.dialects.base import Dialect, Head, Row
-from sidecar.dialects.plain import CRASH_PREAMBLES
+from sidecar.dialects.plain import CRASH_PREAMBLES, PANIC_HEAD, starts_go_stack
 
 
 class Assembler:
@@ -77,17 +78,22 @@ class Assembler:
                 self.held.append(line)
                 self._size += size
                 return
-            if self._dialect not in (PLAIN, PANIC) and line[:1] in " \t":
+            if not self._dropped and self._holds_fatal():
+                dialect, head = PANIC, PANIC_HEAD
+            elif self._dialect is not PLAIN and line[:1] in " \t":
                 self._dropped += size
                 return
-            # Nothing shows that this line is part of a dump, so it is kept, in a record of its own.
+            # The line belongs to a crash, or perhaps to no dump, so it is kept, in a record of its own.
             self._stats.limits_hit["record_bytes"] += not self._dropped
-            if self._dialect is PANIC:
-                dialect, head = PANIC, self._head
+        elif dialect is PLAIN and starts_go_stack(line) and not (self.held and self._dialect is PLAIN):
+            dialect, head = PANIC, PANIC_HEAD  # Another record came between a crash and its stacks.
         self.had_strays |= dialect is not KLOG
         if dialect not in (PLAIN, PANIC):
             self.expected = dialect
         self._take_run(dialect, [(stamp, line, *head)], batch)
+
+    def _holds_fatal(self) -> bool:
+        return self._dialect.describe(self.held[0]).level == FATAL
 
     def _release(self, batch: list[Row]) -> None:
         if not self.held:

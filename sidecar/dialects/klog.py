@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sidecar.core.calendar import Calendar
 from sidecar.core.levels import ERROR, FATAL, INFO, WARNING
 from sidecar.dialects.base import LEAD, OWN_CALLER, Header, PatternDialect, lead_of
+from sidecar.dialects.plain import starts_go_stack
 
 if TYPE_CHECKING:
     from sidecar.core.record import Record
@@ -41,7 +42,10 @@ class Klog(PatternDialect):
 
     def continues(self, line: str, held: list[str]) -> bool:
         # A fatal line is followed by every goroutine's stack.
-        return not line or line.startswith(_CONTINUATIONS) or held[0][0] == "F"
+        if not line or line.startswith(_CONTINUATIONS) or held[0][0] == "F":
+            return True
+        # A panic that was recovered from is an error, followed by its own stack.
+        return held[0][0] != "I" and starts_go_stack(held[1] if len(held) > 1 else line) is not None
 
     def second(self, stamp: str, calendar: Calendar) -> float | None:
         return calendar.yearless(stamp[1:3], stamp[3:5], stamp[6:])

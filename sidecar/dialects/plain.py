@@ -9,6 +9,7 @@ from sidecar.dialects.base import Dialect, Head, Header, lead_of
 CRASH_PREAMBLES = ("unexpected fault address ", "runtime: out of memory", "runtime: goroutine stack exceeds")
 _CRASH = re.compile("|".join(["panic: ", "fatal error: ", "SIG[A-Z]{3,4}: ", *CRASH_PREAMBLES]))
 PANIC_HEAD = ("", FATAL)
+starts_go_stack = re.compile(r"goroutine \d++ [^\[]{0,80}+\[.*\]:$", re.ASCII).match
 
 
 class Plain(Dialect):
