@@ -84,3 +84,23 @@ def test_an_uncaught_exception_is_not_filtered_with_the_record_before_it(level):
     core = Core().run(f"2026-12-25 10:00:00,000 {level} a.B: heartbeat", "more of it", *crash)
     assert core.messages("record") == ["\n".join(crash)]
     core.assert_balanced()
+
+
+@pytest.mark.parametrize(
+    "crash",
+    [
+        ['Exception in thread "main" java.lang.OutOfMemoryError: Metaspace', "\tat a.B.c(B.java:1)"],
+        ["Traceback (most recent call last):", '  File "a.py", line 1', "KeyboardInterrupt"],
+        ["#", "# A fatal error has been detected by the Java Runtime Environment:"],
+        ["Terminating due to java.lang.OutOfMemoryError: Java heap space"],
+    ],
+)
+@pytest.mark.parametrize("before", ["DEBUG a.B: heartbeat", "INFO a.B: Allocation proposal accepted"])
+def test_a_crash_is_not_filtered_with_chatter(before, crash):
+    assert "\n".join(Core().run(f"2026-12-25 10:00:00,000 {before}", *crash).text) == "\n".join(crash)
+
+
+@pytest.mark.parametrize("opening", ["Diagnostics: ", "Container failed\nLast 4096 bytes of stderr :"])
+def test_a_crash_that_a_record_quotes_stays_in_it(opening):
+    record = f'2026-12-25 10:00:00,000 INFO a.B: {opening}\nException in thread "main" a.B: no'
+    assert Core().run(record).text == [record]

@@ -26,6 +26,8 @@ _HEADER = re.compile(
     rf"{_STAMP}{_FRACTION}{_GAP}(?P<level>{_LEVEL}){_GAP}{_THREAD}(?P<logger>{_LOGGER}){_SEPARATOR}",
     re.ASCII | re.MULTILINE,
 )
+# What the JVM and Python print, with no header, as they die. The JVM's crash report opens with a lone #.
+_CRASH = re.compile(r'Exception in thread "|Traceback \(most recent|Terminating due to java|#$')
 
 
 class Log4j(PatternDialect):
@@ -41,11 +43,12 @@ class Log4j(PatternDialect):
         return Header(LEVEL_NAMES.index(header["level"]), header["logger"], lead, False, divider)
 
     def continues(self, line: str, held: list[str]) -> bool:
-        # Traces and dumps hold empty and unindented lines. But a crash must not be filtered as debug.
-        if not line.startswith('Exception in thread "'):
+        # Traces and dumps hold empty and unindented lines. But a crash must not share a routine line's fate.
+        if not _CRASH.match(line) or not (header := _HEADER.match(held[0])):
             return True
-        header = _HEADER.match(held[0])
-        return not header or header["level"] not in ("TRACE", "DEBUG")
+        if header["level"] == "INFO":  # One that plainly goes on may be quoting a container's crash.
+            return len(held) > 1 or held[0].rstrip().endswith(":")
+        return header["level"] not in ("TRACE", "DEBUG")
 
     def second(self, stamp: str, calendar: Calendar) -> float | None:
         return calendar.iso("20" + stamp.replace("/", "-") if stamp[2] == "/" else stamp)
