@@ -153,3 +153,17 @@ def test_klog_json_warnings_whose_words_differ_do_not_share_a_template():
     )
     rare = line % (1, "certificate expired")
     assert rare in Core().run(*(line % (n, "unexpected EOF") for n in range(20)), rare).text
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        '{"level":"error","ts":1798192800.%d,"error":"%s","msg":"failed"}',
+        '{"ts":179819280000%d,"caller":"a.go:1","err":"%s","msg":"failed"}',
+        '{"ts":"2026-12-25T10:00:00.%dZ","level":"ERROR","exception":{"a":"%s","msg":"b"},"msg":"failed"}',
+    ],
+)
+def test_json_fields_before_the_message_tell_records_apart(shape):
+    lines = [shape % (1, "refused"), shape % (2, "refused"), shape % (3, "no route")]
+    core = Core().run(*lines)
+    assert (core.text[:2], counts(core)) == (lines[::2], [1])

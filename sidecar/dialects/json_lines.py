@@ -24,6 +24,9 @@ _BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[\]{}])')
 _ALL_LEAD: set[str] = set()
 _HEADER_KEYS = frozenset(("ts", "level", "v", "caller", "logger", "msg"))
 _STAMP_MEMBER = re.compile(r'"ts": ?(?:"[^"]*+"|[\d.eE+]++)')
+_UP_TO_MESSAGE = re.compile(
+    r'\{(?:"(?:ts|level|caller|logger|v)": ?(?:"[^"]*+"|[\d.eE+]++), ?)++"msg":'
+).match
 _OFFSET_STAMP = re.compile(r"(\d{4}-.{14})(?:\.\d++)?([+-]\d\d:?\d\d)")
 # A header is remembered, so a line with a longer part than this is plain text.
 _Short = Annotated[str, msgspec.Meta(max_length=512)]
@@ -142,8 +145,8 @@ class JsonDialect(Dialect):
         return True
 
     def body(self, text: str) -> str:
-        header, found, body = text.partition('"msg":')
-        return body if found and '"ts":' in header and len(header) < 200 else _STAMP_MEMBER.sub("", text, 1)
+        header = _UP_TO_MESSAGE(text)
+        return text[header.end() :] if header and '"ts":' in header[0] else _STAMP_MEMBER.sub("", text, 1)
 
     def subject(self, text: str) -> str:
         return read_envelope(text).msg
