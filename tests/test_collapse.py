@@ -78,6 +78,17 @@ def test_one_different_error_from_a_noisy_call_site_is_forwarded_at_once(shape):
         (lambda n: klog(f"job {n} sees Insufficient cpu"), klog("job 1 sees Insufficient memory")),
         (lambda n: f"job {n}: Insufficient hugepages-2Mi", "job 1: Insufficient hugepages-4Mi"),
         (lambda n: f"job {n} has not enough cpu to start", "job 1 has not enough memory to start"),
+        (
+            lambda n: klog(f'"Not enough room" job="j{n}" resource="cpu"'),
+            klog('"Not enough room" job="j1" resource="memory"'),
+        ),
+        (lambda n: f"job {n} lacks gres/gpu", "job 1 lacks gres/mps"),
+        (lambda n: klog(f"gres/gpu on n{n} is bad", level="E"), klog("gres/mps on n1 is bad", level="E")),
+        (lambda n: f"java.io.IOException: disk {n} is full", "java.io.IOException: disk 1 is dead"),
+        (
+            lambda n: f"Traceback (most recent call last):\n  line {n}\nOSError: disk is full",
+            "Traceback (most recent call last):\n  line 1\nOSError: disk is dead",
+        ),
         (lambda n: f"task {n} threw java.io.IOException", "task 1 threw java.io.EOFException"),
         (lambda n: f"ERROR task {n} is on a full disk", "ERROR task 1 is on a dead disk"),
         (lambda n: klog(f"task {n} is slow"), klog("task 1 is slow", level="W")),

@@ -5,12 +5,14 @@ import re
 from sidecar.core.events import MOST_NAME_CHARS, MOST_RESOURCES
 
 WILDCARD = "<*>"
+MOST_MASKED_CHARS = 32_768  # Past this, any difference makes another template.
 
 # Every pattern is possessive, and can start only at the edge of a word, so that none is quadratic.
 _NUMBERED = r"[A-Za-z_-]*+\d[\w-]*+"
 _IDENTIFIER = (
     r"""(?<![\w.<:/-])(?:[a-z]{2,8}+://|/(?=\w))[^\s"'\\,)>]*+"""  # A URL or a path.
-    r"|(?<![\w./-])[a-z0-9][a-z0-9-]*+/[a-z0-9][\w./-]*+"  # namespace/name, but not nvidia.com/gpu.
+    # namespace/name, but not nvidia.com/gpu, Slurm's gres/gpu or Go's i/o.
+    r"|(?<![\w./-])(?!gres/|i/o\b)[a-z0-9][a-z0-9-]*+/[a-z0-9][\w./-]*+"
     rf"|(?<![\w-]){_NUMBERED}(?:[.:/]{_NUMBERED})*+"
 )
 _NAMING_KEYS = (
@@ -30,7 +32,7 @@ _EXCEPTION = re.compile(r"(?<![\w$])[A-Z][\w$]*+(?:(?<=\wException)|(?<=\wError)
 _LACKING = re.compile(r"(?:[Ii]nsufficient(?: unused)?(?: quota(?: in cohort)? for)?|Too many) ([\w./-]*\w)")
 _SHORT = ("not enough", "lack", "exceed", "short", "out of", "exhaust", "unavailable", "ufficient", "quota")
 _RESOURCE = re.compile(
-    r"(?i)(?<![\w./-])(?:cpus?|v?cores?|mem(?:ory)?|gpus?|disk|ephemeral-storage|hugepages-\w++"
+    r"(?i)(?<![\w./-])(?:cpus?|v?cores?|mem(?:ory)?|gpus?|disk|ephemeral-storage|hugepages-\w++|gres/\w++"
     r"|[a-z0-9-]++(?:\.[a-z0-9-]++)++/[\w-]++)(?!\w)"
 )
 _ALARM = re.compile(
@@ -64,15 +66,23 @@ def distinguishing(message: str) -> tuple[str, ...]:
     return _marks(found) if found else ()
 
 
-def short_resources(message: str) -> tuple[str, ...]:
-    """The resources named in free text that speaks of a lack."""
-    lacks = any(map(message.lower().__contains__, _SHORT))
-    return _marks(_RESOURCE.findall(message)) if lacks else ()
+def speaks_of_lack(message: str) -> bool:
+    return any(map(message.lower().__contains__, _SHORT))
+
+
+def distinguishing_in_prose(message: str) -> tuple[str, ...]:
+    """Slower: also every resource that a message names, if it speaks of a lack."""
+    start = message[:MOST_MASKED_CHARS]
+    return distinguishing(message) + (_marks(_RESOURCE.findall(start)) if speaks_of_lack(start) else ())
 
 
 def _marks(names: list[str]) -> tuple[str, ...]:
     """They are kept for as long as their template is."""
     return tuple(sorted({name[:MOST_NAME_CHARS] for name in names})[:MOST_RESOURCES])
+
+
+def names_exception(message: str) -> bool:
+    return "E" in message and _EXCEPTION.search(message) is not None
 
 
 def alarm_words(message: str) -> tuple[str, ...]:

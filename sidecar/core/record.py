@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from sidecar.core import masking
 from sidecar.core.calendar import EARLIEST, LATEST, Calendar
 from sidecar.dialects import identify
 
@@ -37,6 +38,7 @@ class Site:
         "lead",
         "level",
         "mark",
+        "marks_of",
         "origin",
         "shortcut",
         "steps",
@@ -52,6 +54,8 @@ class Site:
         self.dialect = dialect
         self.level, self.caller, self.lead, self.structured, self.divider = header
         self.constant = self.structured and not any(map(str.isdigit, self.lead))
+        lacks = self.constant and masking.speaks_of_lack(self.lead)
+        self.marks_of = masking.distinguishing_in_prose if lacks else masking.distinguishing
         self.zoned = zoned
         self.steps: list[Step] = []  # The rules that may match.
         self.user_rules: list[CompiledRule] = []

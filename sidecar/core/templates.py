@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sidecar.core import masking
 from sidecar.core.levels import WARNING
-from sidecar.core.masking import WILDCARD
+from sidecar.core.masking import MOST_MASKED_CHARS, WILDCARD
 from sidecar.core.record import COLLAPSE, Record
 from sidecar.core.text import shorten
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from sidecar.core.collapse import Window
 
 MOST_TEMPLATE_CHARS = 600
-MOST_MASKED_CHARS = 32_768  # Past this, any difference makes another template.
 MOST_RELATIVES = 16
 MOST_REMEMBERED = 20_000
 NOISIEST_KEPT = 200
@@ -81,14 +80,14 @@ class Templates:
         site, variant = record.site, record.variant
         key: Hashable
         if site.constant and record.level < WARNING:
-            key = (site, record.level, masking.distinguishing(record.text) if variant is None else variant)
+            key = (site, record.level, site.marks_of(record.text) if variant is None else variant)
             return self._remembered.get(key) or self._remember(key, self._structured(record, key[1:]))
         body = record.text.partition(site.divider)[2] if site.divider else record.body
         key = (site, record.level, variant, hash(body.encode().translate(_ZEROS)))
         if template := self._remembered.get(key):
             return template
         message = record.message
-        marks = masking.distinguishing(message) + masking.short_resources(message[:MOST_MASKED_CHARS])
+        marks = masking.distinguishing_in_prose(message)
         template = self._free_text(record, message, marks if variant is None else variant)
         # The key above is blind to digits, which matter in a name such as hugepages-2Mi.
         return template if any(map(str.isdigit, "".join(marks))) else self._remember(key, template)
@@ -113,7 +112,8 @@ class Templates:
         first, _, rest = message[:MOST_MASKED_CHARS].strip().partition("\n")
         more = f" {WILDCARD}" if rest else ""
         alarms = masking.alarm_words(first) if record.level < WARNING else ()
-        if record.level >= WARNING or site.dialect.may_be_warning(record.text, alarming=bool(alarms)):
+        alarming = bool(alarms) or (bool(marks) and masking.names_exception(message))
+        if record.level >= WARNING or site.dialect.may_be_warning(record.text, alarming=alarming):
             text = masking.mask_identifiers(first)
             words = hash((text, masking.mask_identifiers(rest), message[MOST_MASKED_CHARS:]))
             return self.exact(record, (words, marks), text + more)
