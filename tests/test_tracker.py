@@ -233,3 +233,8 @@ def test_plain_retries_count_the_same_when_nobody_reads_the_events():
 def test_a_last_line_with_no_time_leaves_now_where_it_was(last):
     core = Core().run(no_fit("a/b", at=0.25), klog("later", 5.75), *last)
     assert core.metrics("oldest_wait_seconds") == 5.5
+
+
+def test_a_retry_with_a_wild_stamp_leaves_the_wait_its_age():
+    core = Core().run(*(no_fit("a/b", at=at) for at in (0, 300, -86_400, 600)))
+    assert (core.metrics("oldest_wait_seconds"), core.metrics("oldest_shortage_seconds")) == (600, 600)

@@ -276,7 +276,9 @@ class Tracker:
             self.failed[workload] = waiter
         waiter.mentioned = self.life
         if record.second and waiter.since > record.second + STEP_BACK_SECONDS:
-            waiter.restart(self._now(record), self._shared.series)
+            now = self._now(record)  # Not the record's own time, if that is in doubt.
+            if waiter.since > now + STEP_BACK_SECONDS:
+                waiter.restart(now, self._shared.series)
         before, origin, queue = waiter.reason, record.site.origin, queue or waiter.queue
         in_place = waiter.origin is origin and queue == waiter.queue
         if before is reason and in_place and waiter.announced is not None:
