@@ -238,3 +238,11 @@ def test_a_last_line_with_no_time_leaves_now_where_it_was(last):
 def test_a_retry_with_a_wild_stamp_leaves_the_wait_its_age():
     core = Core().run(*(no_fit("a/b", at=at) for at in (0, 300, -86_400, 600)))
     assert (core.metrics("oldest_wait_seconds"), core.metrics("oldest_shortage_seconds")) == (600, 600)
+
+
+def test_another_sources_backlog_expires_nobody():
+    core = Core().feed(no_fit("a/b"))
+    for second in range(1, 9):
+        backlog = (klog("old", second * 1000 + n - 86_400) for n in range(0, 1000, 10))
+        core.wait(1).feed(*backlog, source="backlog").feed(bound(f"a/{second}", second))
+    assert (core.events("expired"), core.metrics("short_workloads")) == ([], 1)

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sidecar.core.clock import STEP_BACK_SECONDS, SourceClock, Timeline
+from sidecar.core.clock import SAME_CLOCK_SECONDS, STEP_BACK_SECONDS, SourceClock, Timeline
 from sidecar.core.events import (
     ATTEMPT,
     EXPIRED,
@@ -71,6 +71,8 @@ class Tracker:
         self.memory: dict[str, Table] = {}  # What its adapters know in common.
         self.life = 0.0  # Seconds for which the scheduler was seen at work.
         self.life_seen_at: float | None = None
+        self._life_clock: SourceClock | None = None  # Of the source that last showed it,
+        self._life_time = 0.0  # and what that read.
         self._stale_after = stale_after
         self._queued_stale_after = max(stale_after, LEAST_QUEUED_STALE_SECONDS)
         self._shared = shared
@@ -259,10 +261,14 @@ class Tracker:
 
     def sign_of_life(self, record: Record) -> None:
         """Only these age a waiter, and no gap counts in full: a hung scheduler expires nobody."""
-        elapsed = self._shared.timeline.elapsed
+        timeline, clock = self._shared.timeline, record.site.origin.clock
+        now = clock.now(timeline.wall)
         if self.life_seen_at is not None:
-            self.life += min(elapsed - self.life_seen_at, self._stale_after / 3)
-        self.life_seen_at = elapsed
+            step, own_step = timeline.elapsed - self.life_seen_at, max(now - self._life_time, 0)
+            if step > own_step + SAME_CLOCK_SECONDS and clock is self._life_clock:
+                step = own_step  # Another source's backlog has raced the timeline.
+            self.life += min(step, self._stale_after / 3)
+        self.life_seen_at, self._life_clock, self._life_time = timeline.elapsed, clock, now
         for table, patience in ((self.failed, self._stale_after), (self.queued, self._queued_stale_after)):
             while table and self.life - (oldest := next(iter(table.values()))).mentioned > patience:
                 self.leave(record, EXPIRED, oldest.workload)
