@@ -202,3 +202,19 @@ def test_a_line_that_plainly_goes_on_is_held_longer():
 
 def test_carriage_returns_as_line_ends_are_named():
     assert "carriage returns" in Core().run(b"one\rtwo\r").pipeline.stats.diagnostics[0]
+
+
+@pytest.mark.parametrize(
+    "shape", ["I1101 {}:00.000000       1 a.go:1] at {}", "Nov  1 {}:00 head1 a[1]: at {}"]
+)
+def test_the_hour_that_comes_twice_is_read_in_order(shape):
+    clock = ["00:59", "01:30", "01:59", "01:00", "01:30", "01:59", "02:00"]
+    core = Core(timezone="America/New_York").run(*(shape.format(at, n) for n, at in enumerate(clock)))
+    times = [o["time"][11:16] for o in core.objects("record")]
+    assert times == ["04:59", "05:30", "05:59", "06:00", "06:30", "06:59", "07:00"]
+
+
+@pytest.mark.parametrize("hour", [5, 6])
+def test_a_live_stamp_in_the_hour_that_comes_twice_is_the_present(hour):
+    core = Core(today=datetime(2026, 11, 1, hour, 30, 1, tzinfo=UTC), timezone="America/New_York")
+    assert core.run("I1101 01:30:00.000000       1 a.go:1] hello").metrics("input_lag_seconds") == 1

@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 
 # Stamps outside this span are garbage, and would overflow when they are written back.
 EARLIEST, LATEST = 0, 200_000_000_000
+NEAR_SECONDS = 60
+MOST_FOLD_SECONDS = 7200
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
@@ -32,6 +34,17 @@ class Calendar:
         except (ValueError, OverflowError, OSError):
             return None
         return time if EARLIEST <= time <= LATEST else None
+
+    def unfold(self, time: float, latest: float | None) -> float:
+        """When summer time ends, an hour comes twice, and `time` was read as lying in the first.
+
+        It lies in the second if its source's `latest` stamp has passed it, or if that makes it the present.
+        """
+        passed = latest is not None and time < latest - NEAR_SECONDS
+        if not (passed or NEAR_SECONDS < self.today - time < MOST_FOLD_SECONDS + NEAR_SECONDS):
+            return time
+        later = datetime.fromtimestamp(time, self.zone).replace(fold=1).timestamp()
+        return later if passed or abs(later - self.today) <= NEAR_SECONDS else time
 
     def syslog(self, stamp: str) -> float | None:
         """Reads `Dec 25 10:45:53`."""

@@ -97,8 +97,11 @@ class Stream:
         """A record with a new site, or in a new second."""
         site = self.sites.get(own[:1], {}).get(key) or self._discover(text, own, key)
         if own != self._own_stamp:
-            self._own_stamp = own
-            self._own_second = site.dialect.second(own, self._pipeline.calendar) if own else None
+            calendar = self._pipeline.calendar
+            second = site.dialect.second(own, calendar) if own else None
+            if second and not site.zoned:
+                second = calendar.unfold(second, self.origin.clock.latest)
+            self._own_stamp, self._own_second = own, second
         wrapped = wrapping_time(stamp) if stamp and not site.zoned else None
         second = self._own_second if wrapped is None else wrapped // 1
         if second != self._second:

@@ -70,6 +70,7 @@ class Wrappings:
     def __init__(self, calendar: Calendar) -> None:
         self._calendar = calendar
         self._seen_timestamps = False
+        self._latest: float | None = None  # Of the syslog stamps that had no zone.
         self._programs: set[Channel] = set()
         # journalctl indents a message's further lines to the width of its prefix.
         self.indent = ""
@@ -134,6 +135,8 @@ class Wrappings:
             return ""
         calendar = self._calendar
         time = calendar.syslog(found["short"]) if found["short"] else calendar.iso(found["full"] or "")
+        if time is not None:
+            time = self._latest = calendar.unfold(time, self._latest)
         return rfc3339(time) or ""
 
 
