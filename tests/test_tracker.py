@@ -240,9 +240,10 @@ def test_a_retry_with_a_wild_stamp_leaves_the_wait_its_age():
     assert (core.metrics("oldest_wait_seconds"), core.metrics("oldest_shortage_seconds")) == (600, 600)
 
 
-def test_another_sources_backlog_expires_nobody():
+@pytest.mark.parametrize("line", [klog, bound])
+def test_another_sources_backlog_expires_nobody(line):
     core = Core().feed(no_fit("a/b"))
     for second in range(1, 9):
-        backlog = (klog("old", second * 1000 + n - 86_400) for n in range(0, 1000, 10))
+        backlog = (line("a/old", second * 1000 + n - 86_400) for n in range(0, 1000, 10))
         core.wait(1).feed(*backlog, source="backlog").feed(bound(f"a/{second}", second))
     assert (core.events("expired"), core.metrics("short_workloads")) == ([], 1)

@@ -262,10 +262,12 @@ class Tracker:
     def sign_of_life(self, record: Record) -> None:
         """Only these age a waiter, and no gap counts in full: a hung scheduler expires nobody."""
         timeline, clock = self._shared.timeline, record.site.origin.clock
-        now = clock.now(timeline.wall)
+        now, last = clock.now(timeline.wall), self._life_clock
+        if last and clock.catching_up(timeline.wall) and not (last.closed or last.catching_up(timeline.wall)):
+            return  # Another replica's past says nothing of who waits now.
         if self.life_seen_at is not None:
             step, own_step = timeline.elapsed - self.life_seen_at, max(now - self._life_time, 0)
-            if step > own_step + SAME_CLOCK_SECONDS and clock is self._life_clock:
+            if step > own_step + SAME_CLOCK_SECONDS and clock is last:
                 step = own_step  # Another source's backlog has raced the timeline.
             self.life += min(step, self._stale_after / 3)
         self.life_seen_at, self._life_clock, self._life_time = timeline.elapsed, clock, now
