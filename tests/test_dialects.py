@@ -104,3 +104,8 @@ def test_a_crash_is_not_filtered_with_chatter(before, crash):
 def test_a_crash_that_a_record_quotes_stays_in_it(opening):
     record = f'2026-12-25 10:00:00,000 INFO a.B: {opening}\nException in thread "main" a.B: no'
     assert Core().run(record).text == [record]
+
+
+def test_a_zap_message_is_not_taken_for_a_shorter_one_that_it_starts_with():
+    messages = ["Synced", *(f"Synced: a{n}" for n in range(6)), "Synced: not enough memory"]
+    assert messages[-1] in Core().run(*(f"{T}Z\tINFO\t{m}" for m in messages)).messages("record")

@@ -25,8 +25,8 @@ _VERBOSITY = re.compile(r"level\(-(\d{1,3})\)")
 _CONSOLE = re.compile(
     r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d{1,9})?(Z|[+-]\d\d:?\d\d)\t"
     r"((?P<level>[A-Za-z]{4,7}|(?:LEVEL|Level)\(-\d{1,3}\))\t(?P<names>(?:[^\t ]{1,200}+\t(?!\{)){0,2})"
-    rf"(?P<lead>{LEAD})(?:\t\{{|$)?)",
-    re.ASCII | re.MULTILINE,
+    rf"(?P<lead>{LEAD})(?:\t\{{|.)?)",  # What follows the lead tells whether it is the whole message.
+    re.ASCII,
 )
 _GO_FUNCTION = re.compile(r"[\w.@/-]++(?:\(\*?[\w\[\].]++\)[\w.\[\]-]*+|\[\.\.\.\][\w.]*+)?$")
 
