@@ -97,7 +97,21 @@ def test_an_uncaught_exception_is_not_filtered_with_the_record_before_it(level):
 )
 @pytest.mark.parametrize("before", ["DEBUG a.B: heartbeat", "INFO a.B: Allocation proposal accepted"])
 def test_a_crash_is_not_filtered_with_chatter(before, crash):
-    assert "\n".join(Core().run(f"2026-12-25 10:00:00,000 {before}", *crash).text) == "\n".join(crash)
+    assert "\n".join(Core().run(f"2026-12-25 10:00:00,000 {before}", *crash).text).endswith("\n".join(crash))
+
+
+def test_an_uncaught_exception_with_a_message_of_several_lines_stays_whole():
+    record = "\n".join(
+        [
+            "26/12/25 10:00:00 INFO DAGScheduler: Job 0 failed",
+            'Exception in thread "main" org.apache.spark.SparkException: Job aborted:',
+            "Lost task 0.3",
+            "",
+            "Driver stacktrace:",
+            "\tat a.B.c(B.java:1)",
+        ]
+    )
+    assert Core().run(record).text == [record]
 
 
 @pytest.mark.parametrize("opening", ["Diagnostics: ", "Container failed\nLast 4096 bytes of stderr :"])

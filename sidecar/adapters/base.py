@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 Handler = Callable[[Any, Record, re.Match[str]], None]
 H = TypeVar("H", bound=Handler)
 
+# Ends a rule that would hide an info record. A crash has no header, and joins the record before it.
+ALONE = r"\s*+\Z"
 _LITERAL = re.compile(r"(?:(?:[^\\.^$*+?{}\[\]|()]|\\\W)(?![*?{]))*")
 _NESTED = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\((?:\\.|[^()\[\\])*\)")
 

@@ -3,7 +3,7 @@
 import re
 from re import Match
 
-from sidecar.adapters.base import Adapter, Context, chatter, keep, on, rule
+from sidecar.adapters.base import ALONE, Adapter, Context, chatter, keep, on, rule
 from sidecar.adapters.yarn_resources import MIB, container_spellings, diagnostics_reason
 from sidecar.core.events import CAPACITY, GONE, QUOTA, SCHEDULED, Reason, shortage
 from sidecar.core.order import BY_ARRIVAL, BY_ATTEMPT, BY_PLACEMENT
@@ -20,8 +20,6 @@ _NODE = r"(?P<node>\S{1,300}+)"
 _EXECUTOR = rf"(?P<app>{_ID})/(?P<executor>{_NUMBER})"
 _SERIAL = rf"{_NUMBER}_{_NUMBER}"
 _CONTAINER = rf"(?P<container>container_(?:e{_NUMBER}_)?(?P<serial>{_SERIAL})_{_SERIAL})"
-# An uncaught exception has no header, so it joins the record before it, which must then not be hidden.
-_ALONE = r"\s*+\Z"
 _LATER = r"(?s:.{0,2048}?)"
 _ABORT = (
     r"Aborting (?P<tasks>[^\n]{1,64}?) because task \d++ \(partition \d++\)\s++"
@@ -54,8 +52,8 @@ class Spark(Adapter):
     orders = (BY_ATTEMPT, BY_PLACEMENT, BY_ARRIVAL)
     rules = (
         *chatter(
-            rf"Canceled 0 (?:unlocalized )?container request.*+{_ALONE}",
-            rf"Canceling requests for 0 executor.*+{_ALONE}",
+            rf"Canceled 0 (?:unlocalized )?container request.*+{ALONE}",
+            rf"Canceling requests for 0 executor.*+{ALONE}",
         ),
         *keep("Running Spark version ", "Container killed by YARN "),
         rule("Removing worker", keep=True, caller="Master$"),
@@ -244,8 +242,8 @@ class Spark(Adapter):
         if (app := self._own.get("app", "")) in self.tracker.queued:
             self.tracker.remove(app)
 
-    @on(rf"Submitted container request \(host: .*?, capability: (<[^<>\n]{{1,200}}+>)\){_ALONE}")
-    @on(rf"Submitted container request for host ().*+{_ALONE}")
+    @on(rf"Submitted container request \(host: .*?, capability: (<[^<>\n]{{1,200}}+>)\){ALONE}")
+    @on(rf"Submitted container request for host ().*+{ALONE}")
     def submitted(self, record: Record, match: Match[str]) -> None:
         """A run is the requests of one size, until a whole window passes with none."""
         size, now = match[1], record.second or 0.0

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from re import Match
 
 from sidecar.adapters import yarn_reasons as reasons
-from sidecar.adapters.base import Adapter, Context, chatter, keep, on, rule
+from sidecar.adapters.base import ALONE, Adapter, Context, chatter, keep, on, rule
 from sidecar.adapters.yarn_resources import NO_NODES, RESOURCES, container_spellings
 from sidecar.core.events import CAPACITY, GONE, QUOTA, SCHEDULED, Reason
 from sidecar.core.levels import DEBUG
@@ -100,20 +100,20 @@ class Yarn(Adapter):
             rule(opening, keep=True, caller="(?:Capacity|Fair)Scheduler$|FSPreemptionThread$")
             for opening in ("Removed node ", "Preempting container", "Killing container")
         ),
-        rule("This node ", chatter=True, caller="CapacityScheduler$"),
+        rule(f"This node .*+{ALONE}", chatter=True, caller="CapacityScheduler$"),
         *chatter(
             "Trying to assign to queue",
             "Trying to assign containers to child",
             "User limit computation for ",
             "try to use reserved",
-            "Trying to fulfill reservation for application ",
-            "Skipping scheduling since node ",
-            "Allocation proposal accepted",
-            "Failed to accept allocation proposal",
-            "assignedContainer queue",
-            "Re-sorting (?:assigned|completed) queue",
-            "Recalculating schedule, headroom",
-            "Reduce slow start threshold not met",
+            f"Trying to fulfill reservation for application .*+{ALONE}",
+            f"Skipping scheduling since node .*+{ALONE}",
+            f"Allocation proposal accepted.*+{ALONE}",
+            f"Failed to accept allocation proposal.*+{ALONE}",
+            f"assignedContainer queue.*+{ALONE}",
+            f"Re-sorting (?:assigned|completed) queue.*+{ALONE}",
+            f"Recalculating schedule, headroom.*+{ALONE}",
+            f"Reduce slow start threshold not met.*+{ALONE}",
         ),
     )
 

@@ -43,11 +43,9 @@ class Log4j(PatternDialect):
         return Header(LEVEL_NAMES.index(header["level"]), header["logger"], lead, False, divider)
 
     def continues(self, line: str, held: list[str]) -> bool:
-        # Traces and dumps hold empty and unindented lines. But a crash must not share a routine line's fate.
+        # Traces and dumps hold empty and unindented lines. But a crash must not be filtered as debug.
         if not _CRASH.match(line) or not (header := _HEADER.match(held[0])):
             return True
-        if header["level"] == "INFO":  # One that plainly goes on may be quoting a container's crash.
-            return len(held) > 1 or held[0].rstrip().endswith(":")
         return header["level"] not in ("TRACE", "DEBUG")
 
     def second(self, stamp: str, calendar: Calendar) -> float | None:
