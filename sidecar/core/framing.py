@@ -49,17 +49,18 @@ class Framer:
         if first < 0:
             self._hold(data)
             return ""
-        last = data.rfind(b"\n")
+        # `replace` searches with memchr, and so counts six times faster than `count` does.
+        last, lines = data.rfind(b"\n"), len(data) - len(data.replace(b"\n", b""))
         self._hold(data[:first])
-        head, middle = self._take_tail(), data[first:last]
+        head, middle = self._take_tail(), memoryview(data)[first:last]
         self._hold(data[last + 1 :])
         if len(middle) > self.most_bytes:
-            middle = b"\n".join(self.cut(line, 0) for line in middle.split(b"\n"))
-        return self._block(b"".join((b"\n", head, middle)))
+            middle = memoryview(b"\n".join(self.cut(line, 0) for line in data[first:last].split(b"\n")))
+        return self._block(b"".join((b"\n", head, middle)), lines)
 
     def flush(self) -> str:
         """Ends the unterminated line, if there is one."""
-        return self._block(b"\n" + self._take_tail()) if self.tail else ""
+        return self._block(b"\n" + self._take_tail(), 1) if self.tail else ""
 
     def put_back(self, size: int) -> None:
         self.tail.clear()
@@ -96,14 +97,13 @@ class Framer:
     def repair(self, line: str) -> str:
         return line if line.isascii() else self.decode(line.encode(errors="surrogateescape"))
 
-    def _block(self, block: bytes) -> str:
+    def _block(self, block: bytes, lines: int) -> str:
         # Bad bytes are kept for now: they may be halves of a character that a runtime split.
         text = clean(block.decode("utf-8", "surrogateescape"))
         self.damaged = not text.isascii() and _BAD_BYTE.search(text) is not None
         if "\r" in text:
             self._warn_once(_LONE_RETURNS)
-        # `replace` searches with memchr, and so counts six times faster than `count` does.
-        self.lines = len(block) - len(block.replace(b"\n", b""))
+        self.lines = lines
         self._stats.input_lines += self.lines
         return text
 

@@ -97,17 +97,18 @@ class Stream:
         """A record with a new site, or in a new second."""
         site = self.sites.get(own[:1], {}).get(key) or self._discover(text, own, key)
         if own != self._own_stamp:
-            calendar = self._pipeline.calendar
-            second = site.dialect.second(own, calendar) if own else None
-            if second and not site.zoned:
-                second = calendar.unfold(second, self.origin.clock.latest)
-            self._own_stamp, self._own_second = own, second
+            self._own_stamp, self._own_second = own, self._read_second(site, own)
         wrapped = wrapping_time(stamp) if stamp and not site.zoned else None
         second = self._own_second if wrapped is None else wrapped // 1
         if second != self._second:
             self._second = second
             self._move_clock(second)
         return site
+
+    def _read_second(self, site: Site, own: str) -> float | None:
+        calendar = self._pipeline.calendar
+        second = site.dialect.second(own, calendar) if own else None
+        return calendar.unfold(second, self.origin.clock.latest) if second and not site.zoned else second
 
     def _move_clock(self, second: float | None) -> None:
         if second is not None:
@@ -124,7 +125,7 @@ class Stream:
             return
         for stamp, text, own, key in reversed(rows):
             if (stamp or own) and (site := self.sites.get(own[:1], {}).get(key)):
-                second = site.dialect.second(own, self._pipeline.calendar) if own else None
+                second = self._own_second if own == self._own_stamp else self._read_second(site, own)
                 if (time := Record(site, text, second, stamp, site.level).time) is not None:
                     clock.fraction, clock.read_at = time % 1, self._timeline.wall
                     return
