@@ -2,7 +2,7 @@
 
 import heapq
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from sidecar.core.clock import WILD_SECONDS
@@ -43,13 +43,13 @@ class History:
         self._events: Counter[str] = Counter()
 
     def present(self, time: float) -> Point:
-        short: Counter[str] = Counter()
-        events: Counter[str] = Counter()
+        short: defaultdict[str, int] = defaultdict(int)  # Quicker to add to than a Counter.
+        events: defaultdict[str, int] = defaultdict(int)
         for key, series in self._series.shortages.items():
             if series.events or series.since:
                 short[key[3]] += len(series.since)
                 events[key[3]] += series.events
-        return Point(time, +short, events - self._events)
+        return Point(time, +Counter(short), Counter(events) - self._events)
 
     def sample(self, time: float, elapsed: float) -> None:
         self.due_at = elapsed + self._step

@@ -52,13 +52,15 @@ class Stream:
         start, offered = len(pipeline.outputs), pipeline.stats.offered
         pipeline.latest_clock = self.origin.clock
         marks: list[int] = []
-        own_now = wrapped_now = second = None
+        own_now, second = None, None
+        low = high = ""  # The wrapping's stamps of the present second sort between these.
         known: dict[Hashable, Site] = {}
         for stamp, text, own, key in rows:
             site = known.get(key)
-            if site is None or own != own_now or (stamp is not wrapped_now and stamp[:19] != wrapped_now):
+            if site is None or own != own_now or (stamp is not low and not low <= stamp < high):
                 site = self._enter(stamp, text, own, key)
-                own_now, wrapped_now, second, known = own, stamp[:19], self._second, self.sites[own[:1]]
+                own_now, second, known, low = own, self._second, self.sites[own[:1]], stamp[:19]
+                high = low + "~" if len(low) == 19 else low
             if (row := site.shortcut) is not None:
                 row.records += 1
                 row.chars += len(text)

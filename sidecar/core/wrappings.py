@@ -12,7 +12,8 @@ from sidecar.dialects import PLAIN, identify
 from sidecar.dialects.json_lines import is_shallow
 
 MOST_PROGRAMS = 1000
-RFC3339 = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.[0-9]{1,9}+|)(?:Z|[+-]\d\d:?\d\d)"
+# Every line of a CRI file meets it, and a range is quicker than \d.
+RFC3339 = r"####-##-##T##:##:##(?:\.#{1,9}+|)(?:Z|[+-]##:?##)".replace("#", "[0-9]")
 _SHORT = rf"(?:{'|'.join(MONTHS)}) [ \d]\d \d\d:\d\d:\d\d"
 _SYSLOG_STAMP = (
     rf"(?:<\d{{1,3}}>)?(?:(?P<zoned>{RFC3339})|(?P<short>{_SHORT}(?:\.\d{{1,6}})?)"

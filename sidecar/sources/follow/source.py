@@ -21,7 +21,7 @@ SCAN_SECONDS = 1.0
 # With many files, looking is spaced out so that it takes no more than this share of the time.
 LOOKING_SHARE = 0.02
 # How long a backlog is read before others get their turn. A turn after each chunk costs too much.
-TURN_SECONDS = 0.005
+TURN_SECONDS = 0.01
 
 
 class Follow(Source):
