@@ -13,8 +13,6 @@ from sidecar import __version__
 from sidecar.console import say
 from sidecar.errors import Failure, UsageError
 
-HTML_SUFFIXES = (".html", ".htm")
-
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -151,15 +149,15 @@ def _spell_out(argv: list[str]) -> list[str]:
         flag = words[-1] if words else None
         if flag == "--timezone" and re.match(r"-\d", word):
             words[-1] = f"--timezone={word}"
-        elif flag == "--html" and argv[0] == "report" and _is_log(word):
+        elif flag == "--html" and argv[0] == "report" and not _names_a_page(word) and os.path.exists(word):
             words[-1:] = ["--html=-", word]
         else:
             words.append(word)
     return words
 
 
-def _is_log(path: str) -> bool:
-    return path != "-" and not path.lower().endswith(HTML_SUFFIXES) and os.path.exists(path)
+def _names_a_page(path: str) -> bool:
+    return path == "-" or path.lower().endswith((".html", ".htm"))
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
@@ -171,7 +169,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     if rest:
         options.files += rest
     page = options.html if options.name == "report" else None
-    if page and page != "-" and not page.lower().endswith(HTML_SUFFIXES):  # It must never overwrite a log.
+    if page and not _names_a_page(page):  # It must never overwrite a log.
         raise UsageError(f"--html: expected a name that ends in .html, or a log that exists, got {page!r}")
     # The shell turns an unquoted pattern into more arguments, and the first of those must not be run.
     command = getattr(options, "command", None)

@@ -63,6 +63,11 @@ def open_for_append(path: str) -> int:
     return descriptor
 
 
+def write_stdout(data: bytes) -> None:
+    with failing("cannot write to stdout"):
+        write_all(sys.stdout.fileno(), data)
+
+
 def write_all(descriptor: int, data: bytes) -> None:
     view = memoryview(data)
     while view:

@@ -19,6 +19,5 @@ def main(options: Namespace) -> int:
         return UsageError.status
     count = sum(len(rule.samples) for rule in config.rules)
     too = {0: "", 1: ", and so is its sample"}.get(count, f", and so are its {count} samples")
-    with files.failing("cannot write to stdout"):
-        files.write_all(1, os.fsencode(f"{one_line(options.config)}: ok{too}\n"))
+    files.write_stdout(os.fsencode(f"{one_line(options.config)}: ok{too}\n"))
     return 0

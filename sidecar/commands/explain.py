@@ -30,8 +30,7 @@ def main(options: Namespace) -> int:
         ready = explanations[: len(explanations) - keep]
         del explanations[: len(ready)]
         pipeline.drain()
-        with files.failing("cannot write to stdout"):
-            files.write_all(1, as_lines(map(render, ready)))
+        files.write_stdout(as_lines(map(render, ready)))
 
     status = replay(options.files, pipeline, lambda: write(1))
     write(0)

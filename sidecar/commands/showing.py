@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 from argparse import Namespace
 
 import msgspec
@@ -44,5 +43,4 @@ def show(state: Data, options: Namespace, opening: str = "", closing: str = "") 
         filtered = any(getattr(options, key) for key in FILTERS)
         width = shutil.get_terminal_size().columns if os.isatty(1) else None
         text = tables.render(state, options.limit or TABLE_ROWS, width, filtered=filtered)
-    with files.failing("cannot write to stdout"):
-        files.write_all(sys.stdout.fileno(), (opening + text + closing).encode())
+    files.write_stdout((opening + text + closing).encode())
