@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from sidecar.logs.dialects.base import lead_of
 from sidecar.logs.record import ALWAYS, COLLAPSE, DEDUPE, ONCE, Record
 from sidecar.model.levels import DEBUG
-from sidecar.schedulers.dumps import Dump
 
 Handler = Callable[[Any, Record, re.Match[str]], None]
 H = TypeVar("H", bound=Handler)
@@ -33,7 +32,7 @@ class Rule:
     level: int | None = None  # Lowers a record at info or below.
     policy: str = COLLAPSE
     once: str = ""  # What the summaries call a record with the policy ONCE.
-    dump: Dump | None = None  # It is cut from the record, after extraction.
+    dump: str | None = None  # Its matches are cut from the record, after extraction.
     caller: str | None = None  # Searched for in the record's caller.
     when: Callable[[Record], object] | None = None  # A record that it declines goes on to the next rule.
     handler: Handler | None = None
@@ -68,14 +67,13 @@ def rule(
     keep: bool = False,
     always: bool = False,
     once: str = "",
-    dump: str | Dump | None = None,
+    dump: str | None = None,
     caller: str | None = None,
     when: Callable[[Record], object] | None = None,
 ) -> Rule:
     """`chatter` lowers to debug, `keep` forbids collapsing, and `always` forbids dedupe as well."""
     policy = ONCE if once else ALWAYS if always else DEDUPE if keep else COLLAPSE
-    cut = Dump(dump) if dump and isinstance(dump, str) else dump or None
-    return Rule(pattern, DEBUG if chatter else None, policy, once, cut, caller, when)
+    return Rule(pattern, DEBUG if chatter else None, policy, once, dump, caller, when)
 
 
 def chatter(*patterns: str) -> tuple[Rule, ...]:

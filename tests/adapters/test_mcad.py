@@ -1,14 +1,12 @@
-import random
 import re
 
 import pytest
 
-from sidecar.schedulers.dumps import Dump
-from sidecar.schedulers.mcad.reasons import DUMP
 from tests.helpers import Core, fixture, klog
 
 AGENT = "[ScheduleNext] [Agent Mode]"
 STATUS = "Status={Pending:0 Conditions:[{Type:Init Status:True Message:}] TotalGPU:0}"
+LONG = "{Pending:0 Conditions:[{Type:Init Status:True}] Inner:{Deep:0}}"
 BYTES = f"[{' '.join(map(str, b'{kind: Job, name: an-example}'))}]"
 IDLE = "to be scheduled on aggregated idle resources cpu 4000.00, memory 1024.00, GPU 8"
 
@@ -181,23 +179,25 @@ def test_each_preemption_carried_out_is_forwarded(tag):
     assert len(core.objects("record")) == 9
 
 
-def test_the_sign_of_a_dump_misses_none():
-    rng = random.Random(1)
-    words = [
-        "{",
-        "}",
-        "x=",
-        "err=",
-        "&",
-        "Status",
-        ": ",
-        " ",
-        "activeQ=%!t(",
-        "%!(EXTRA string=",
-        "[]byte",
-        "a" * 40,
-    ]
-    words += ["map[string]interface {}", "&v1beta1xyz.AppWrapper" + "S" * 32, "[1" + " 22" * 16, "[5 "]
-    texts = ["".join(rng.choices(words, k=12)) for _ in range(2000)]
-    everywhere = Dump(DUMP.pattern.pattern)
-    assert list(map(DUMP.cut_from, texts)) == list(map(everywhere.cut_from, texts)) != texts
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        *(
+            (f"a {opener}{LONG} b", "a CUT b")
+            for opener in ("Status=", "status: &", "Status = ", "&", "[]byte")
+        ),
+        *(
+            (f"a {kind}{LONG} b", "a CUT b")
+            for kind in ("map[string]interface {}", "&v1beta1.AppWrapperSpec")
+        ),
+        (f"a x={LONG} b y=&{LONG}", "a x= CUT b y= CUT"),
+        (f"a {BYTES} b", "a CUT b"),
+        (f"a x={LONG[:-2]}", "a x= CUT"),
+        (f"a activeQ=%!t({LONG}%!(EXTRA string=why)", "a CUT%!(EXTRA string=why)"),
+        (f"a activeQ=%!t({LONG}{{%!(EXTRA string=why)", "a CUT%!(EXTRA string=why)"),
+        *((whole, whole) for whole in (f"err={LONG}", f"Error=&{LONG}", f"a {LONG}", "x={short}")),
+    ],
+)
+def test_each_way_to_open_a_dump_is_known(written, kept):
+    (record,) = Core().run(klog(f"[Cleanup] {written}")).objects("record")
+    assert re.sub(r"\[cut by schedlog: \d+ bytes\]", "CUT", record["message"]) == f"[Cleanup] {kept}"

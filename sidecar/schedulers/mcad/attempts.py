@@ -3,9 +3,9 @@
 from re import Match
 
 from sidecar.logs.record import Record
+from sidecar.schedulers.mcad.dumps import DUMP
 from sidecar.schedulers.mcad.patterns import AGENT_MODE, NAME, SCHEDULE_NEXT
 from sidecar.schedulers.mcad.reasons import (
-    DUMP,
     NOT_INITIALIZED,
     OLD_QUOTA_ENDING,
     additional,

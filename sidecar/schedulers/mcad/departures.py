@@ -4,8 +4,8 @@ from re import Match
 
 from sidecar.logs.record import Record
 from sidecar.model.observations import Gone
+from sidecar.schedulers.mcad.dumps import DUMP
 from sidecar.schedulers.mcad.patterns import NAME, SCHEDULE_NEXT
-from sidecar.schedulers.mcad.reasons import DUMP
 from sidecar.schedulers.mcad.state import McadState
 from sidecar.schedulers.rules import on
 

@@ -1,6 +1,6 @@
 """Which of its other lines are chatter, which must never be collapsed, and which hold a dump to cut."""
 
-from sidecar.schedulers.mcad.reasons import DUMP
+from sidecar.schedulers.mcad.dumps import DUMP
 from sidecar.schedulers.rules import chatter, rule
 
 # Its messages open with the name of the function that wrote them.

@@ -1,11 +1,10 @@
-"""Reads MCAD's figures and quota messages, and finds the Go values that it dumps into its lines."""
+"""Reads MCAD's figures and quota messages."""
 
 import re
 from functools import lru_cache
 from operator import sub
 
 from sidecar.model.reason import CAPACITY, GPU, QUOTA, Reason, shortage
-from sidecar.schedulers.dumps import Dump
 from sidecar.schedulers.mcad.diagnosis import Amounts, Figures, short_of_capacity, short_of_quota
 
 Shortfall = dict[str, float]
@@ -16,43 +15,22 @@ _AMOUNTS = f"cpu {_NUMBER}, memory {_NUMBER}, GPU {_NUMBER}"
 _FIGURES = re.compile(f"{_AMOUNTS} to be scheduled on aggregated idle resources {_AMOUNTS}", re.ASCII)
 _ALLOCATABLE = re.compile(_AMOUNTS, re.ASCII)
 _ADDITIONAL = re.compile(f"CPU: {_NUMBER}, Memory: {_NUMBER}, GPU: {_NUMBER}", re.ASCII)
+_MOST_FIGURES_CHARS = 512
 OLD_QUOTA_ENDING = ", due to quota limits"
-
-
-def _braces(depth: int) -> str:
-    """Closing braces are optional, so this cannot fail and start over, even on a truncated line."""
-    inner = f"|{_braces(depth - 1)}" if depth else ""
-    return rf"\{{(?:[ -z]++{inner}|[^{{}}])*+\}}?"  # A plain range is quicker to read.
-
-
-_OPENERS = (
-    r"[Ss]tatus(?: ?= ?|: )&?",
-    r"(?<=\w=)(?<![Ee]rr=)(?<![Ee]rror=)&?",
-    r"&(?<![Ee]rr=&)(?<![Ee]rror=&)",
-    r"(?:map\[string\]|\[\])interface \{\}",
-    r"\[\](?:byte|uint8)",
-    r"&?v1\w{0,8}\.AppWrapper\w{0,32}",
-)
-_VALUE = (
-    rf"(?=[Ss{{&m\[v])(?:(?:{'|'.join(_OPENERS)}){_braces(32)}|\[\d{{1,3}}(?: \d{{1,3}}){{15}}[\d ]*+\]?)"
-)
-# A format with one argument too many prints the whole object, and then the quota manager's message.
-_GARBLED = r"activeQ=%!t\((?s:.*(?=%!\(EXTRA string=)|.*)"
-_LONGEST_OPENER = 54
-DUMP = Dump(f"{_GARBLED}|{_VALUE}", sign=r"\{|%!t\(|\[\d{1,3} ", reach=_LONGEST_OPENER)
 
 
 def read_figures(
     text: str, start: int, allocatable: Amounts, most: Amounts
 ) -> tuple[Figures | None, Amounts]:
     """None if they cannot be read. Also gives the new `most`: the most of each resource ever on offer."""
-    found = _FIGURES.match(text, start)
-    return _compared(found.groups(), allocatable, most) if found else (None, most)
+    return _compared(text[start : start + _MOST_FIGURES_CHARS], allocatable, most)
 
 
 @lru_cache(maxsize=512)  # They seldom change between attempts.
-def _compared(figures: tuple[str, ...], allocatable: Amounts, most: Amounts) -> tuple[Figures, Amounts]:
-    numbers = list(map(float, figures))
+def _compared(figures: str, allocatable: Amounts, most: Amounts) -> tuple[Figures | None, Amounts]:
+    if not (found := _FIGURES.match(figures)):
+        return None, most
+    numbers = list(map(float, found.groups()))
     asked, idle = numbers[:3], numbers[3:]
     asks, shortfall = _amounts(asked), _shortfall(list(map(sub, asked, idle)))
     before, offered = dict(most), dict(allocatable)
@@ -62,13 +40,13 @@ def _compared(figures: tuple[str, ...], allocatable: Amounts, most: Amounts) -> 
 
 
 def read_allocatable(text: str, start: int) -> Amounts:
-    found = _ALLOCATABLE.match(text, start)
-    return _allocatable(found.groups()) if found else ()
+    return _allocatable(text[start : start + _MOST_FIGURES_CHARS].partition(" and time took")[0])
 
 
 @lru_cache(maxsize=16)
-def _allocatable(numbers: tuple[str, ...]) -> Amounts:
-    return tuple(_amounts([max(float(number), 0) for number in numbers]).items())
+def _allocatable(figures: str) -> Amounts:
+    found = _ALLOCATABLE.match(figures)
+    return tuple(_amounts([max(float(number), 0) for number in found.groups()]).items()) if found else ()
 
 
 def additional(text: str, start: int) -> Figures:
