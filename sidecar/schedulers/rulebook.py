@@ -28,7 +28,7 @@ class Candidate:
         "reshapes",
         "rule",
         "scheduler",
-        "seen_at",
+        "shows_work",
         "when",
     )
 
@@ -43,7 +43,7 @@ class Candidate:
         self.catch_all = bool(kind.name) and not rule.handler and len(_WORD.findall(rule.pattern)) < 2
         self.reshapes = bool(rule.once or rule.dump or self.catch_all)
         self.adapter: Adapter | None = None
-        self.seen_at: float | None = None  # When it last handled a record, on the timeline.
+        self.shows_work = bool(kind.name) and not rule.passive
 
 
 @lru_cache(maxsize=4096)

@@ -11,6 +11,7 @@ from sidecar.model.clock import Timeline
 from sidecar.model.levels import FATAL
 from sidecar.model.observations import AtWork
 from sidecar.schedulers.adapter import Adapter
+from sidecar.schedulers.dumps import cut_dumps
 from sidecar.schedulers.rulebook import Candidate
 from sidecar.schedulers.rules import Rule
 
@@ -42,7 +43,8 @@ class AdapterRules:
         if self._usual and self._usual.name == record.rule:
             return self._usual
         for number, rule in enumerate(self.candidates):
-            if rule.name == record.rule and not (rule.when or rule.catch_all):
+            started = rule.adapter or not rule.handler
+            if rule.name == record.rule and started and not (rule.when or rule.catch_all):
                 sure = rule.certain and rule.handler and not (number or rule.reshapes)
                 kind = _SureRule if sure else _UsualRule
                 self._usual = kind(rule, self.candidates[:number], record.site, self, self._all)
@@ -69,8 +71,7 @@ class AdapterRules:
                     continue
                 record.rule, record.level, record.policy = rule.name, rule.level, rule.policy
                 if handler := rule.handler:
-                    if rule.seen_at != self._timeline.elapsed or site.origin.scheduler is not rule.scheduler:
-                        self.witness(rule, record)
+                    self.witness(rule, record)
                     handler(rule.adapter, record, match)
             except Exception as error:
                 self._all.note_failure(rule.scheduler, error)
@@ -85,21 +86,17 @@ class AdapterRules:
     def witness(self, rule: Candidate, record: Record) -> None:
         """A handled record tells whose log this is, and mostly that the scheduler is at work."""
         adapter = rule.adapter = rule.adapter or self._adapter_for(rule.kind)
-        rule.seen_at = now = self._timeline.elapsed
         if rule.scheduler:
             record.origin.scheduler = rule.scheduler
-            if not rule.rule.passive and adapter.seen_at_work != now:
-                adapter.seen_at_work = now
-                adapter.observe(AtWork(record))
+        if rule.shows_work and adapter.seen_at_work != self._timeline.elapsed:
+            adapter.seen_at_work = self._timeline.elapsed
+            adapter.observe(AtWork(record))
 
     def reshape(self, rule: Rule, record: Record) -> None:
         if rule.once:
             record.variant = (rule.once,)
         if rule.dump and record.level >= self._all.least_level:
-            start = max(record.text.find(record.site.divider), 0)  # Without its header, it can be cached.
-            text = record.text[:start] + rule.dump.cut_from(record.text[start:])
-            if len(text) < len(record.text) and record.site.dialect.scan([text])[0]:  # JSON must stay JSON.
-                record.text = text
+            cut_dumps(rule.dump, record)
 
 
 class _UsualRule:
@@ -146,7 +143,9 @@ class _UsualRule:
                 return False
         if handler := rule.handler:
             try:
-                if rule.seen_at != self._timeline.elapsed or self._origin.scheduler is not rule.scheduler:
+                if self._origin.scheduler is not rule.scheduler or (
+                    rule.shows_work and rule.adapter.seen_at_work != self._timeline.elapsed
+                ):
                     self._rules.witness(rule, record)
                 handler(rule.adapter, record, match)
             except Exception as error:
@@ -169,7 +168,9 @@ class _SureRule(_UsualRule):
     def take(self, record: Record) -> bool:
         rule = self._rule
         try:
-            if rule.seen_at != self._timeline.elapsed or self._origin.scheduler is not rule.scheduler:
+            if self._origin.scheduler is not rule.scheduler or (
+                rule.shows_work and rule.adapter.seen_at_work != self._timeline.elapsed
+            ):
                 self._rules.witness(rule, record)
             handler = rule.handler  # Called as a method, it would be looked up the slow way.
             handler(rule.adapter, record, rule.certain)
