@@ -287,6 +287,7 @@ def main(argv: list[str] | None = None, *, in_kubectl: bool = False) -> int:
         gc.freeze()
         status: int = module.main(options)
         sys.stdout.flush()
+        gc.freeze()  # Or Python would take every table apart as it exits.
     except Failure as failure:
         say(str(failure))
         return failure.status

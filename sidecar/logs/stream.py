@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sidecar.logs.flood import Flood
 
 MOST_SECONDS = 16
+_NO_ROUTES: dict[Hashable, Route] = {}
 
 
 class Stream:
@@ -52,19 +53,19 @@ class Stream:
         fates: list[int] = []
         origin, routes, present_stamp, second = self.origin, self._routes, None, None
         low = high = ""  # The wrapping's stamps of the present second sort between these.
-        known: dict[Hashable, Route] = {}
+        in_second: Routes = {}  # By the header's stamps of the present second: klog has one for each level.
         for stamp, text, header_stamp, key in self._flood.sift(batch, fates) if self._flood else batch:
+            if header_stamp != present_stamp:
+                present_stamp, known = header_stamp, in_second.get(header_stamp, _NO_ROUTES)
             route = known.get(key)
-            if (
-                route is None
-                or header_stamp != present_stamp
-                or (stamp is not low and not low <= stamp < high)
-            ):
+            if route is None or (stamp is not low and not low <= stamp < high):
                 # A new call site, severity or second.
                 route = routes.get(header_stamp[:1], {}).get(key) or self._discover(text, header_stamp, key)
-                present_stamp, second = header_stamp, self._tell_time(route.site, stamp, header_stamp)
-                known, low = routes[header_stamp[:1]], stamp[:19]
-                high = low + "~" if len(low) == 19 else low
+                before = second, low
+                second, low = self._tell_time(route.site, stamp, header_stamp), stamp[:19]
+                if (second, low) != before:
+                    in_second, high = {}, low + "~" if len(low) == 19 else low
+                known = in_second[header_stamp] = routes[header_stamp[:1]]
             if (template := route.filtered_unread) is not None:
                 template.records += 1
                 template.chars += len(text)

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import random
 
 import pytest
 
@@ -169,3 +170,19 @@ def test_a_mark_or_nuls_inside_a_wrapping_are_removed_too(wrapping, dirt):
 def test_colours_and_returns_that_rsyslog_spelled_out_are_removed():
     line = f"Dec 25 10:00:00 head1 sched[77]: #033[1;31m{klog('job #0331')}#033[0m#015"
     assert Core().run(line).text == [klog("job #0331")]
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_each_record_has_its_own_second_when_levels_and_clocks_alternate(wrapped):
+    rng = random.Random(1)
+    seconds = [(rng.randrange(3), rng.randrange(3)) for _ in range(300)]
+    lines = [
+        f"2026-12-25T10:00:0{outer}Z stderr F " * wrapped + klog(f"step {n}", inner, rng.choice("IWE"))
+        for n, (outer, inner) in enumerate(seconds)
+    ]
+    records = (
+        Core(rules=[{"match": "step", "action": "keep"}]).feed(lines[0]).run(*lines[1:]).objects("record")
+    )
+    assert [int(r["time"][17:19]) for r in records] == [
+        outer if wrapped else inner for outer, inner in seconds
+    ]

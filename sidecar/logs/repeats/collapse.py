@@ -124,13 +124,15 @@ class Collapser:
     def _weigh(self, record: Record, window: Window) -> int:
         """Forwards the record or counts it as a repeat, if it is either."""
         distinct, digest = window.distinct, hash(record.body)
+        if digest in window.repeats:  # Then no span has it: only a forwarded record opens one.
+            return self._count_repeat(window, digest, record)
         if self.slow.spans and self.slow.count(window.template, digest, record, self._timeline.elapsed):
             self._stats.deduplicated += 1
             return DEDUPLICATED
         if digest in distinct:
             if distinct.index(digest) < window.forwarded:
-                self._count_repeat(window, digest, record)
-                return DEDUPLICATED
+                window.repeats[digest] = (first_line(record.message), Tally(record))
+                return self._count_repeat(window, digest, record)
         elif len(distinct) <= self._burst:
             distinct.append(digest)
             window.only_counts = window.muted and len(distinct) > self._burst
@@ -148,14 +150,13 @@ class Collapser:
         self._outputs.append(Output(RECORD, record.level, record))
         return FORWARDED
 
-    def _count_repeat(self, window: Window, digest: int, record: Record) -> None:
+    def _count_repeat(self, window: Window, digest: int, record: Record) -> int:
         self._stats.deduplicated += 1
-        if digest not in window.repeats:
-            window.repeats[digest] = (first_line(record.message), Tally(record))
         text, tally = window.repeats[digest]
         tally.add(record, text)
         if tally.count + 1 == FAST:
             self.slow.forget(window.template, digest)
+        return DEDUPLICATED
 
     def _open(self, template: Template, muted: bool) -> Window:
         if len(self.windows) >= self._most:
