@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MOST_PEELERS = 256
 MOST_NAME = 512
-_may_hold_header = re.compile(r'\d[ T]\d\d:\d\d:|"ts|slurm|^\{').search
+_may_hold_header = re.compile(r'\d[ T]\d\d:\d\d:|"ts|slurm[cd]|^\{').search
 
 
 def is_inert(line: str) -> bool:
