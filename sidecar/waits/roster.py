@@ -145,7 +145,7 @@ class Roster:
                 self.scheduler, workload, at.origin, now, traits.owner_of(workload), traits.untried
             )
             waiter.stage_since = now
-        waiter.number, waiter.mentioned_at = number, self.worked
+        waiter.number, waiter.mentioned_at = number, self.work_clock.seconds
         self._table_of(waiter)[workload] = waiter
         self._owners.join(waiter)
         return waiter
@@ -203,7 +203,9 @@ class Roster:
         return waiter
 
     def _take_out(self, workload: str) -> Waiter | None:
-        return self.failed.pop(workload, None) or self.queued.pop(workload, None)
+        if workload in self.queued:
+            return self.queued.pop(workload)
+        return self.failed.pop(workload) if workload in self.failed else None
 
     def _table_of(self, waiter: Waiter) -> OrderedDict[str, Waiter]:
         return self.failed if waiter.reason else self.queued

@@ -1,6 +1,6 @@
 """What MCAD's handlers share: the line that awaits its sequel, and what is known of each AppWrapper."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from sidecar.logs.record import Record
 from sidecar.model.observations import Gone, Left, Placed, Retracted
@@ -21,7 +21,7 @@ _MOST_NAMESAKES = 8
 _MOST_SECONDS_IN_LINE = 86_400
 
 
-class HeldLine(NamedTuple):
+class HeldLine(Struct):
     kind: str
     record: Record
     workload: str
@@ -40,6 +40,7 @@ class McadState(Adapter):
         self._additional = self.table("additional", 1000, lossy=True)  # From this attempt's PR 678 line.
         self._last_reported = self.table("last reported", 10_000, lossy=True)  # Since the last attempt.
         self._namesakes = self.table("namesakes", 10_000, lossy=True)  # By bare name, latest last.
+        self._last_noted: str | None = None  # Among those.
         self._in_line_until = self.table("in line until", saved=float)  # On the work clock.
         self._behind_mentioned_at: float | None = None
         self._held: HeldLine | None = None
@@ -52,7 +53,7 @@ class McadState(Adapter):
         held, self._held = self._held, None
         if held is None:
             return
-        kind, record, workload = held
+        kind, record, workload = held.kind, held.record, held.workload
         if kind == POPPED:
             self.waits.attempt(record, workload)
         elif kind == CHECKED:
@@ -151,7 +152,9 @@ class McadState(Adapter):
         self.observe(kind(record, workload))
 
     def _note_namesake(self, workload: str) -> None:
-        name = bare_name(workload)
+        if workload == self._last_noted:
+            return
+        self._last_noted, name = workload, bare_name(workload)
         known = self._namesakes.get(name, ())
         if not known or known[-1] != workload:
             others = [other for other in known if other not in (workload, name)]
