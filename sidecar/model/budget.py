@@ -3,10 +3,11 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any, Protocol
+
+from msgspec import Struct
 
 from sidecar.model.clock import Timeline
 from sidecar.model.stats import Stats
@@ -28,8 +29,7 @@ class Entries(Protocol):
     def __iter__(self) -> Iterator[Any]: ...
 
 
-@dataclass(slots=True)
-class Holding:
+class Holding(Struct):
     """A table, as its budget sees it."""
 
     entries: Entries

@@ -1,10 +1,9 @@
 """An adapter: one scheduler's rules, and the state that its handlers keep for one source."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
-from msgspec import Raw, json
+from msgspec import Raw, Struct, json
 
 from sidecar.model.config import Config
 from sidecar.model.diagnosis import NO_REASON_YET, Diagnosis
@@ -18,8 +17,7 @@ from sidecar.schedulers.rules import Rule
 from sidecar.schedulers.table import Table
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(Struct, frozen=True):
     origin: Origin
     wait_lists: Mapping[str, WaitList]  # Of all the schedulers that are looked for.
     shared_tables: dict[str, Table]  # What this scheduler's adapters know in common.

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sidecar.logs.dialects.base import lead_of
 from sidecar.logs.record import ALWAYS, COLLAPSE, DEDUPE, ONCE, Record
@@ -19,8 +21,7 @@ _LITERAL = re.compile(r"(?:(?:[^\\.^$*+?{}\[\]|()]|\\\W)(?![*?{]))*")
 _NESTED = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\((?:\\.|[^()\[\\])*\)")
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True, dict=True):
     """`pattern` is matched at the start of a record's subject. The first rule that matches decides.
 
     Start it with literal text: that is compared once per call site, and the pattern is run only on

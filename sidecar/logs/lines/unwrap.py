@@ -1,7 +1,8 @@
 """Sorts wrapped lines by who wrote them, and joins those that a runtime split."""
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from sidecar.logs.calendar import Calendar
 from sidecar.logs.lines.framing import BOM, Framer, clean
@@ -17,8 +18,7 @@ STAMPED = r"([^ \n]*+) "
 Run = tuple[Channel, list[str], list[str]]  # One writer's adjacent lines, and their stamps.
 
 
-@dataclass(slots=True)
-class SplitLine:
+class SplitLine(Struct):
     stamp: str
     data: bytearray = field(default_factory=bytearray)  # Bytes, since a split can fall inside a character.
     excess: int = 0

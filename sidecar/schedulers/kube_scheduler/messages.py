@@ -5,7 +5,8 @@ Each node is counted under the first plug-in that it failed, but under every res
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from sidecar.model.reason import CAPACITY, Reason
 from sidecar.schedulers.kube_scheduler import koordinator
@@ -63,14 +64,13 @@ _RULES = (
 )
 
 
-@dataclass(slots=True, eq=False)
-class Message:
+class Message(Struct, eq=False):
     reason: Reason
     total: int = 0  # Of nodes.
-    lacking: dict[str, int] = field(default_factory=dict)  # How many nodes lack each resource.
+    lacking: dict[str, int] = {}  # How many nodes lack each resource.
     refused: Counter[str] = field(default_factory=Counter)  # How many failed each rule.
-    words: dict[str, str] = field(default_factory=dict)  # For each rule, its commonest wording.
-    taints: list[str] = field(default_factory=list)  # Their keys, in the releases that name them.
+    words: dict[str, str] = {}  # For each rule, its commonest wording.
+    taints: list[str] = []  # Their keys, in the releases that name them.
     beyond_help: int | None = (
         None  # Nodes on which evicting every pod would not help. None if it is not said.
     )

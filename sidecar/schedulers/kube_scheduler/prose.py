@@ -1,9 +1,10 @@
 """Up to v1.20 kube-scheduler wrote sentences, where later releases write fields."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from re import Match
 from typing import Any
+
+from msgspec.structs import replace
 
 from sidecar.logs.record import Record
 from sidecar.schedulers.rules import H, rule

@@ -1,7 +1,8 @@
 """A standalone master's workers, and what is known of each application's executors."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 MOST_WORKERS = 10_000
 MOST_GONE = 64
@@ -13,21 +14,19 @@ class Size(NamedTuple):
     memory: float
 
 
-@dataclass(slots=True)
-class Application:
+class Application(Struct):
     name: str | None = None
     ask: Size | None = None  # For each executor. Only its driver logs that.
     cluster: "Cluster | None" = None
     refused_when_idle: bool = False  # The master found no worker for it while none ran anything.
-    cores: dict[str, int] = field(default_factory=dict)  # Of its executors, as its driver logs them.
+    cores: dict[str, int] = {}  # Of its executors, as its driver logs them.
 
 
-@dataclass(slots=True)
-class Worker:
+class Worker(Struct):
     size: Size
     rounding: float  # By how many bytes its memory may exceed what the master printed.
     # By application and executor. A driver in cluster mode has an empty executor.
-    tenants: dict[tuple[str, str], Application] = field(default_factory=dict)
+    tenants: dict[tuple[str, str], Application] = {}
 
     def lacks(self, ask: Size, *, now: bool = False) -> list[str]:
         """When empty, or else `now`, going by those of its tenants whose size is known."""

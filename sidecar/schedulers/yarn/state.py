@@ -1,6 +1,6 @@
 """What YARN's handlers share: who runs and in which queue, the step in progress, and the log's level."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from sidecar.logs.record import Record
 from sidecar.model.levels import DEBUG
@@ -13,14 +13,13 @@ from sidecar.schedulers.yarn import limits, reasons
 PLACEMENT, RESERVATION, FAIR_RESERVATION = "placement", "reservation", "fair reservation"
 
 
-@dataclass(slots=True)
-class Step:
+class Step(Struct):
     """A placement or a reservation, whose further lines may still come."""
 
     kind: str
     record: Record
     app: str | None
-    lines: set[str] = field(default_factory=set)  # Each kind of line comes once in a step.
+    lines: set[str] = set()  # Each kind of line comes once in a step.
     serial: str = ""
     queue: str | None = None
     node: str | None = None
