@@ -6,7 +6,7 @@ match goes out from here, and all others take the usual way.
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, repeat
+from itertools import compress, islice, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -174,8 +174,9 @@ def _unruled(keys: Sequence[Any], start: str, lane: Lane) -> bool:
     if set(map(type, keys)) != {str} or not (min(keys).startswith(start) and max(keys).startswith(start)):
         return False
     letters = list(map(itemgetter(slice(len(start), len(start) + 1)), keys))
-    openings = map(lane.ruled.get, letters, repeat(()))
-    return '"' not in letters and not any(map(str.startswith, keys, openings, repeat(len(start))))
+    openings = list(map(lane.ruled.get, letters))
+    ruled = map(str.startswith, compress(keys, openings), filter(None, openings), repeat(len(start)))
+    return '"' not in letters and not any(ruled)
 
 
 @lru_cache(maxsize=64)

@@ -137,7 +137,7 @@ def test_runs_give_what_single_records_do(layout, seed, monkeypatch):
         answers = [at_once(ask(Query())) for ask in (core.answers.recent, core.answers.noise)]
         return core, ("\n".join(core.text), core.events(), answers, cleaner.understanding.findings())
 
-    monkeypatch.setattr(novelty, "PASSES", 30)
+    monkeypatch.setattr(novelty, "PASSES", (30,))
     monkeypatch.setattr("sidecar.logs.flood.LEAST_RUN", 2)
     (quick, in_runs), (joining, joined) = run(), run(joins=True)
     monkeypatch.setattr("sidecar.logs.flood.LEAST_RUN", 10**9)

@@ -11,7 +11,9 @@ from sidecar.logs.repeats.templates import Template
 
 FLOOD_WINDOWS = 1000  # With fewer open, every record gets its template.
 NEW_IN_A_ROW = 8
-PASSES = 126  # Between samples. With the sample that is a prime, so as not to keep step with a cycle.
+# Between samples, for as long as those are new. With the sample each is a prime, so as not to keep step with
+# a cycle. The last is what a caller that starts to repeat can cost.
+PASSES = (126, 126, 250, 508)
 MOST_CALLERS = 4096
 MOST_SEEN = 20_000
 
@@ -78,8 +80,8 @@ class Novelty:
                 caller = self.callers[key] = Caller()
             caller.busy = True
             caller.new_in_a_row += 1
-            if caller.new_in_a_row >= NEW_IN_A_ROW:
-                caller.passes, caller.tally = PASSES, self._tally_for(record)
+            if (samples := caller.new_in_a_row - NEW_IN_A_ROW) >= 0:
+                caller.passes, caller.tally = PASSES[min(samples, len(PASSES) - 1)], self._tally_for(record)
 
     def sample_due(self, elapsed: float) -> None:
         """Once a window each caller is sampled, and those with nothing new are forgotten."""
