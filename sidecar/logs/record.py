@@ -1,7 +1,6 @@
 """A log record, and the place in the scheduler that wrote it."""
 
 from datetime import datetime
-from functools import cache
 from typing import Any
 
 from msgspec import Struct
@@ -20,8 +19,6 @@ ONCE = "once"  # The source's first is forwarded, and all later ones are counted
 ALWAYS = "always"
 KEEP = "keep"  # Forwarded, at any level.
 DROP = "drop"  # Counted as filtered, at any level.
-
-_opening = cache(' {}="'.format)  # Of a quoted field. Names come from rules, and never from a log.
 
 
 class CallSite:
@@ -106,7 +103,7 @@ class Record(Struct, eq=False, gc=False):
         """One field as text. A reference to a Kubernetes object is `namespace/name`."""
         if self.site.quotes_values:
             # Quotes inside a value are escaped, so this cannot hit the inside of another field.
-            value, found, _ = self.text.partition(_opening(name))[2].partition('"')
+            value, found, _ = self.text.partition(f' {name}="')[2].partition('"')
             if found and "\\" not in value:
                 return value
         return self.site.dialect.field(self, name)

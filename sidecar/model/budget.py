@@ -36,6 +36,7 @@ class Holding(Struct):
     shed: Callable[[float], object]  # Lets go of this share of its weight.
     weigh: Callable[[Any], float] = weigh
     turn: int = 0  # The lowest sheds first, and among equals the heaviest.
+    taken: int | None = None  # How many entries it has ever taken, if it counts them and they never grow.
 
 
 def oldest_first(table: dict[Any, Any] | deque[Any], turn: int = 0) -> Holding:
@@ -81,6 +82,7 @@ class Budget:
         self._lender = lender
         self._tables: list[Callable[[], Iterable[Holding]]] = []
         self._weighings = self._count = self._read = 0
+        self._taken: list[int | None] = []
 
     @property
     def most(self) -> float:
@@ -95,11 +97,14 @@ class Budget:
         count, most = sum(len(holding.entries) for holding in holdings), self.most
         each = max(self.used / max(self._count, 1), _LEAST_GUESS_BYTES)
         calm = self.used < most / 2 and self._weighings  # Input seldom swaps light entries for heavy ones.
+        taken = [holding.taken for holding in holdings]
+        if calm and taken == self._taken and None not in taken:
+            self._read = read
         growth = max((count - self._count) * each, (read - self._read) / (CALM_FACTOR if calm else 1))
         if growth < max((most - self.used) / 2, most / (16 if self._precious else 4)) and self.used <= most:
             return False
         self._weighings += 1
-        self._count, self._read = count, read
+        self._count, self._read, self._taken = count, read, taken
         # Enough that heavy entries cannot hide between two, as the newest of many light ones would.
         enough = math.ceil(count * _LEAST_GUESS_BYTES / max(most * _SHARE_OF_A_SAMPLE, 1))
         weights = self._weigh(holdings, max(FEW_SAMPLES if self.used < most / 2 else MANY_SAMPLES, enough))

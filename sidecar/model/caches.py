@@ -13,9 +13,9 @@ from sidecar.model.weight import weigh
 class _Cached:
     """The keys and results of an `lru_cache`."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, count: int) -> None:
         self._function = function
-        self._count: int = function.cache_info().currsize
+        self._count = count
 
     def __len__(self) -> int:
         return self._count
@@ -28,8 +28,13 @@ class _Cached:
 
 def caches(package: str, without: str | None = None) -> Iterator[Holding]:
     for function in _cached_functions(package, without, len(sys.modules)):
-        if entries := _Cached(function):
-            yield Holding(entries, partial(_clear, function), lambda entry: weigh(shared=entry))
+        if (info := function.cache_info()).currsize:
+            entries = _Cached(function, info.currsize)
+            yield Holding(entries, partial(_clear, function), _weigh_entry, taken=info.misses)
+
+
+def _weigh_entry(entry: list[object]) -> float:
+    return weigh(shared=entry)
 
 
 def _clear(function: Any, share: float) -> None:

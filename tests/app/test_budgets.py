@@ -161,3 +161,16 @@ def test_a_few_heavy_entries_after_many_light_ones_are_found():
         table += [3 * KIB] * 50
         capped.look(0)
         assert sum(table) < 1.5 * most
+
+
+def test_a_table_that_has_taken_nothing_new_is_not_weighed_again():
+    weighed, taken, cap = [], [1], budget.Budget(64 * KIB)
+    cap.cover(
+        lambda: [budget.Holding(["entry"], print, lambda each: weighed.append(each) or 1, taken=taken[0])]
+    )
+    for read in range(1, 10):
+        cap.look(read * budget.MIB)
+    assert len(weighed) == 1
+    taken[0] += 1
+    cap.look(10 * budget.MIB)
+    assert len(weighed) == 2
