@@ -60,10 +60,12 @@ class ChannelReader:
         return True
 
     def _skim(self, block: str, count: int) -> bool:
-        skimmer, assembler = self._skimmer, self.assembler
-        if skimmer is None or assembler.expected is not KLOG or self._suspect:
+        skimmer, assembler, stats = self._skimmer, self.assembler, self._cleaner.stats
+        if skimmer is None or assembler.expected is not KLOG or self._suspect or not skimmer.may_help():
             return False
-        if self._cleaner.redactor.may_change(block) or (batch := skimmer.scan(block)) is None:
+        counted = stats.redactions
+        if (batch := skimmer.scan(self._cleaner.redactor.apply_to_block(block))) is None:
+            stats.redactions = counted  # The long way finds them again.
             return False
         self.stream.process(assembler.feed_records(batch))
         self.stream.count_skimmed(count - len(batch))

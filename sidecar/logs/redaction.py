@@ -36,8 +36,16 @@ class PatternRedactor:
 
             self._screen = screen_for(list(settings.patterns))
 
-    def may_change(self, text: str) -> bool:
-        return bool(self.patterns) and (not self._screen or bool(self._screen.suspects(text)))
+    def apply_to_block(self, block: str) -> str:
+        """Gives the same text if nothing is to be hidden."""
+        suspects = self._screen.suspects(block) if self._screen else None
+        if not self.patterns or suspects == []:
+            return block
+        lines = block.split("\n", suspects[-1] + 1 if suspects else -1)
+        changes = self._changes(suspects or range(len(lines)), lines.__getitem__)
+        for number, hidden in changes.items():
+            lines[number] = hidden
+        return "\n".join(lines) if changes else block
 
     def changes(self, text: str, count: int, line_at: Callable[[int], str]) -> dict[int, str]:
         """Those of `count` lines that hold a secret, redacted, by number. `text` has each on a line."""

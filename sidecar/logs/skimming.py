@@ -8,13 +8,14 @@ import re
 from operator import itemgetter
 
 from sidecar.logs.dialects import KLOG
-from sidecar.logs.dialects.base import RawRecord
+from sidecar.logs.dialects.base import RawRecord, record_pattern
+from sidecar.logs.lines.unwrap import UNWRAPPED
 from sidecar.logs.route import Routes
 
 LEAST_RECORDS = 200  # Of a call site, until it is worth a new pattern.
 MOST_SITES = 12
 BLOCKS_BETWEEN_LOOKS = 8
-_RECORD = rf"\n()({KLOG.start_pattern.pattern}.*+)"
+_RECORD = record_pattern(KLOG.start_pattern.pattern, UNWRAPPED)
 _KEY = itemgetter(3)
 
 
@@ -25,16 +26,19 @@ class Skimmer:
         self._pattern: re.Pattern[str] | None = None
         self._blocks = 0
 
-    def scan(self, block: str) -> list[RawRecord] | None:
-        """The records that must be looked at. None if it cannot help, or if some line starts no record.
-
-        They include the first of each second, which moves the clock, and the last, which may go on.
-        """
+    def may_help(self) -> bool:
+        """Ask for each block."""
         self._blocks += 1
         if self._blocks % BLOCKS_BETWEEN_LOOKS == 0:
             self._look_for_sites()
-        if self._pattern is None:
-            return None
+        return self._pattern is not None
+
+    def scan(self, block: str) -> list[RawRecord] | None:
+        """The records that must be looked at. None if some line starts no record.
+
+        They include the first of each second, which moves the clock, and the last, which may go on.
+        """
+        assert self._pattern
         last = block.rfind("\n")
         batch = self._pattern.findall(block, 0, last) + self._pattern.findall(block, last)
         keys = list(map(_KEY, batch))

@@ -3,7 +3,6 @@
 import sys
 from collections import deque
 from collections.abc import Iterable
-from functools import cache
 from gc import get_referents
 
 from msgspec import Struct
@@ -56,7 +55,6 @@ def _parts(each: object) -> Iterable[object]:
     return [*each, *each.values()] if isinstance(each, dict) else get_referents(each)
 
 
-@cache
 def _is_data(kind: type) -> bool:
     """Other objects lead to the rest of the program."""
     return issubclass(kind, _CONTAINERS) or ("__slots__" in vars(kind) and kind is not Origin)

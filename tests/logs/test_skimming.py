@@ -38,13 +38,24 @@ def test_a_torn_line_does_not_swallow_the_next(torn, monkeypatch):
     assert [o["level"] for o in core.finish().objects("record") if "Disk" in o["message"]] == ["error"]
 
 
-@pytest.mark.parametrize("seed", range(sized(3, 30)))
+# The last three spoil the header, change the call site, and cannot be searched for in a whole read.
+PATTERNS = [
+    [],
+    [],
+    ["hunter2"],
+    [r"^I(?P<secret>\d{4}).*hunter2"],
+    ["(?P<secret>try).*hunter2"],
+    [r"(.)\1{99}|hunter2"],
+]
+
+
+@pytest.mark.parametrize("seed", range(sized(6, 30)))
 def test_skimming_equals_the_full_scan(seed, monkeypatch):
     monkeypatch.setattr(skimming, "LEAST_RECORDS", 5)
     monkeypatch.setattr(skimming, "BLOCKS_BETWEEN_LOOKS", 1)
     log, results, tallied = mixed(seed), [], []
     for tallies in (True, False):
-        core = Core(window=5, redact={"patterns": ["hunter2"] if seed % 3 == 2 else []})
+        core = Core(window=5, redact={"patterns": PATTERNS[seed % len(PATTERNS)]})
         core.pipeline.cleaner.tallies_filtered = tallies
         for start in range(0, len(log), 4000):
             core.feed(log[start : start + 4000])
@@ -52,4 +63,5 @@ def test_skimming_equals_the_full_scan(seed, monkeypatch):
         results.append((core.objects(), core.events(), core.metrics.samples))
         tallied.append(sum(t.records for t in core.pipeline.cleaner.collapser.templates.by_key.values()))
     assert results[0] == results[1]
+    assert bool(core.metrics("redactions_total")) == bool(PATTERNS[seed % len(PATTERNS)])
     assert tallied[1] < tallied[0] or b" -> " in log  # What may be a launch context is never skimmed.

@@ -133,9 +133,14 @@ class PatternDialect(Dialect):
         return _block_pattern(self.start_pattern.pattern, wrapping).findall(block)
 
 
+def record_pattern(start_pattern: str, wrapping: str) -> str:
+    """Its groups are a `RawRecord`."""
+    return rf"\n{wrapping}({start_pattern}.*+)"
+
+
 @cache
 def _block_pattern(start_pattern: str, wrapping: str) -> re.Pattern[str]:
-    return re.compile(rf"\n{wrapping}({start_pattern}.*+)", re.ASCII | re.MULTILINE)
+    return re.compile(record_pattern(start_pattern, wrapping), re.ASCII | re.MULTILINE)
 
 
 def as_text(value: object) -> str | None:
