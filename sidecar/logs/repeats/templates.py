@@ -132,8 +132,9 @@ class Templates:
                 if novelty:
                     novelty.note(record, template)
             return template
-        body = record.text.partition(site.divider)[2] if site.divider else record.body
-        key = (site, record.level, variant, hash(body.encode().translate(_ZEROS)))
+        # A header with a fixed place for its fraction has only digits that vary.
+        text = record.text if site.fraction_at else record.body
+        key = (site, record.level, variant, hash(text.encode().translate(_ZEROS)))
         if template := self._remembered.get(key):
             return template
         if novelty and variant is None and (tally := novelty.passed(record, key[-1])):
