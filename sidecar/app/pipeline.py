@@ -1,6 +1,7 @@
 """Joins the synchronous layers. Every command drives one: open readers, feed them, tick, drain."""
 
 import math
+from itertools import chain
 
 from sidecar.app.budgets import make_budgets
 from sidecar.app.own_output.spotting import OwnOutput
@@ -83,7 +84,7 @@ class Pipeline:
         self.adapters.configure(config)
         self.cleaner.configure(config)
         self._hiding.use(self.cleaner.redactor.apply if config.redact.patterns else None)
-        self.notices.group_by_owner(config.notices == "owner")
+        self.notices.group_by_owner(config.notices == "owner", chain(*self.board.trackers.values()))
         self.notices.least_level = self.cleaner.least_level if config.notices else FATAL
         for name in (*self.adapters.kinds, *(rule.scheduler for rule in config.rules if rule.event)):
             kind = self.adapters.kinds.get(name, Adapter)

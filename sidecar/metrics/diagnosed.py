@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from sidecar.metrics.series import OVERFLOW, WaitSeries
 from sidecar.model.diagnosis import total_needs
@@ -12,7 +11,7 @@ from sidecar.model.stats import Stats
 from sidecar.model.waiter import Waiter
 
 Key = tuple[str, str, str, str, str]  # scheduler, namespace, queue, verdict, resource
-Receipt = tuple[Any, ...]  # What a waiter was filed by, and last its keys.
+Receipt = tuple[Key, ...]  # Where a waiter was filed.
 
 
 @dataclass(slots=True, eq=False)
@@ -51,27 +50,28 @@ class Diagnosed:
         """The labels are so long that the table counts as full."""
         self._most = min(self._most, len(self._series))
 
-    def refile(self, waiter: Waiter, before: Receipt | None) -> Receipt:
+    def refile(self, waiter: Waiter, before: Receipt) -> Receipt:
         diagnosis = waiter.diagnosis
-        verdict, queue = diagnosis.verdict, waiter.queue
-        filed_by = (waiter.workload, queue, verdict, diagnosis.resources, waiter.owner_since, waiter.origin)
-        if before and before[:-1] == filed_by:
-            for key in before[-1]:
-                self._series[key].needs_known = False
-            return before
-        if before:
+        labels = (
+            waiter.scheduler,
+            namespace_of(waiter.workload) or "",
+            waiter.queue or "",
+            diagnosis.verdict,
+        )
+        wanted = tuple([(*labels, resource) for resource in diagnosis.resources or ("",)])
+        if wanted != before:
             self.unfile(waiter, before)
-        labels, keys = (waiter.scheduler, namespace_of(waiter.workload) or "", queue or "", verdict), []
-        for resource in diagnosis.resources or ("",):
-            keys.append(key := self._room_for((*labels, resource)))
-            series = self._series.get(key) or self._series.setdefault(key, DiagnosedSeries())
-            series.add(waiter, waiter.owner_since)
-            series.needs_known = False
-            self._empty.pop(key, None)
-        return (*filed_by, _shared(tuple(keys)))
+        return _shared(tuple([self._file(waiter, self._room_for(key)) for key in wanted]))
+
+    def _file(self, waiter: Waiter, key: Key) -> Key:
+        series = self._series.get(key) or self._series.setdefault(key, DiagnosedSeries())
+        series.add(waiter, waiter.owner_since)
+        series.needs_known = False
+        self._empty.pop(key, None)
+        return key
 
     def unfile(self, waiter: Waiter, receipt: Receipt) -> None:
-        for key in receipt[-1]:
+        for key in receipt:
             series = self._series[key]
             series.since.pop(waiter, None)
             series.needs_known = False
@@ -93,6 +93,6 @@ class Diagnosed:
 
 
 @lru_cache(maxsize=4096)
-def _shared(keys: tuple[Key, ...]) -> tuple[Key, ...]:
+def _shared(keys: Receipt) -> Receipt:
     """Most waiters are filed like many others."""
     return keys

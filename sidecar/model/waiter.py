@@ -34,7 +34,7 @@ class Preemption(Struct, frozen=True, omit_defaults=True):
 
 
 class Waiter(Struct, eq=False):
-    """Only `waits/` changes it, apart from `place`."""
+    """Only `waits/` changes it, apart from the last two fields, for which a table would take 10 MiB."""
 
     scheduler: str
     workload: str
@@ -58,7 +58,9 @@ class Waiter(Struct, eq=False):
     unrefined: Diagnosis | None = None  # Its scheduler's diagnosis, while the word changes that.
     size: Mapping[str, float] | None = None  # What an API, or any of its diagnoses, says that it asks for.
     preemption: Preemption | None = None  # The one that led to this wait.
-    place: Any = None  # Where `metrics/` has filed it. A table of that would take up to 10 MiB.
+    saved_mention: float | None = None  # `mentioned_at` as the state has it. None if the state lacks it.
+    place: Any = None  # Where `metrics/` has filed it.
+    announced: str | None = None  # The signature of the reason in its last notice.
 
     @property
     def own_diagnosis(self) -> Diagnosis:

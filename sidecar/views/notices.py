@@ -1,5 +1,6 @@
 """Says that a workload began to wait, waits for another reason, or stopped waiting."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -58,7 +59,6 @@ class Notices:
         self._sent = 0
         self._withheld = 0
         self._last_withheld: Sighting | None = None
-        self._announced: dict[Waiter, str] = {}  # The signature of the reason in its last notice.
         # Who has changed reason in this window, with the sighting of a further change if there was one.
         self._changed: dict[Waiter, Sighting | None] = {}
         self._said: set[int] = set()  # Hashes, since names and reasons may be long.
@@ -72,13 +72,13 @@ class Notices:
         transitions.listen(self._forget, Forgotten, NameChanged)  # Readers know it only by the old name.
         transitions.listen(self._rebuffed, Rebuffed)
 
-    def group_by_owner(self, wanted: bool) -> None:
+    def group_by_owner(self, wanted: bool, waiters: Iterable[Waiter]) -> None:
         if wanted and not self.by_owner:
             self.by_owner = OwnerNotices(self._timeline, self._put, self._open_window)
             if self._sighted not in self._transitions.listeners(Event):  # The default does not pay for it.
                 self._transitions.listen(self._sighted, Event, Refusal)
-            for waiter in self._announced:
-                if not waiter.origin.retold:
+            for waiter in waiters:
+                if waiter.announced is not None and not waiter.origin.retold:
                     self.by_owner.adopt(waiter)
         elif self.by_owner and not wanted:
             self.by_owner.close()
@@ -89,7 +89,7 @@ class Notices:
             return
         changed, self._changed = self._changed, {}
         for waiter, at in changed.items():
-            if at and waiter.reason and waiter.reason.signature != self._announced[waiter]:
+            if at and waiter.reason and waiter.reason.signature != waiter.announced:
                 self._announce(at, waiter, INFO, wording.CHANGED)
         if self.by_owner:
             self.by_owner.close()
@@ -104,21 +104,21 @@ class Notices:
         at, waiter, before = change.at, change.waiter, change.before
         if self.by_owner and not at.origin.retold:
             if waiter.reason and waiter.refused:
-                self._announced[waiter] = waiter.reason.signature
-            if waiter in self._announced:
+                waiter.announced = waiter.reason.signature
+            if waiter.announced is not None:
                 self.by_owner.waiting(at, waiter)
             return
         if not (waiter.reason and waiter.refused):
             return
-        announced = self._announced.get(waiter)
+        announced = waiter.announced
         if announced is None:
             self._announce(at, waiter, WARNING, wording.WAITING)
         elif announced is _BY_AN_AUTOSCALER:
-            self._announced[waiter] = waiter.reason.signature
+            waiter.announced = waiter.reason.signature
         elif waiter.reason.signature == (before.signature if before else announced):
             return
         elif before and before.stands_for(waiter.reason):
-            self._announced[waiter] = waiter.reason.signature
+            waiter.announced = waiter.reason.signature
         elif waiter in self._changed:
             self._changed[waiter] = at.slim()
         elif self._announce(at, waiter, INFO, wording.CHANGED):
@@ -130,17 +130,17 @@ class Notices:
 
     def _restored(self, restoration: Restored) -> None:
         if (waiter := restoration.waiter).refused:
-            self._announced[waiter] = waiter.reason.signature if waiter.reason else ""
+            waiter.announced = waiter.reason.signature if waiter.reason else ""
             if self.by_owner:
                 self.by_owner.adopt(waiter)
 
     def _shed(self, shed: Shed) -> None:
-        if (waiter := shed.waiter).reason and waiter in self._announced and not self._changed.get(waiter):
-            self._announced[waiter] = waiter.reason.signature  # The one before may be long.
+        if (waiter := shed.waiter).reason and waiter.announced is not None and not self._changed.get(waiter):
+            waiter.announced = waiter.reason.signature  # The one before may be long.
 
     def _handed_over(self, handover: HandedOver) -> None:
-        if handover.before in self._announced:
-            self._announced[handover.waiter] = _BY_AN_AUTOSCALER
+        if handover.before.announced is not None:
+            handover.waiter.announced = _BY_AN_AUTOSCALER
             if self.by_owner:
                 self.by_owner.hand_over(handover.before, handover.waiter)
 
@@ -157,13 +157,13 @@ class Notices:
         self._forget(end)
 
     def _forget(self, transition: WaiterTransition) -> None:
-        self._announced.pop(transition.waiter, None)
+        transition.waiter.announced = None
         self._changed.pop(transition.waiter, None)
         if self.by_owner:
             self.by_owner.forget(transition.waiter)
 
     def _told_by_name(self, waiter: Waiter) -> bool:
-        return not self.by_owner and waiter in self._announced
+        return not self.by_owner and waiter.announced is not None
 
     def _rebuffed(self, refusal: Rebuffed) -> None:
         """Told once a window."""
@@ -179,7 +179,7 @@ class Notices:
 
     def _announce(self, at: Sighting, waiter: Waiter, level: int, verb: str) -> bool:
         assert waiter.reason
-        self._announced[waiter] = waiter.reason.signature
+        waiter.announced = waiter.reason.signature
         text = wording.refusal(verb, waiter.workload, None, waiter.reason.text)
         return self._send(at, level, text, waiter)
 

@@ -100,7 +100,6 @@ class SavedWaiters:
         self._board = board
         self._origins = origins
         self._slack = MENTION_SLACK
-        self._mentions: dict[Waiter, float] = {}  # Those that are saved, with their saved mention.
         self._changed: dict[Waiter, None] = {}
         self._departed: list[str] = []
         self._given: tuple[list[str], dict[Waiter, None]] = [], {}  # By the last `changes`.
@@ -123,7 +122,7 @@ class SavedWaiters:
                     tracker.expired[workload] = waiter
                 else:
                     restored[scheduler].append(waiter)
-                self._mentions[waiter] = waiter.mentioned_at
+                waiter.saved_mention = waiter.mentioned_at
         for scheduler, waiters in restored.items():
             self._board.trackers[scheduler].restore(waiters)
 
@@ -140,7 +139,7 @@ class SavedWaiters:
         self._departed, self._changed = [], {}
         yield from ((key, None) for key in departed)
         for waiter in changed:
-            self._mentions[waiter] = waiter.mentioned_at
+            waiter.saved_mention = waiter.mentioned_at
             yield (
                 _key(waiter, waiter.workload),
                 _encode(_saved(waiter, self._board.trackers[waiter.scheduler])),
@@ -159,7 +158,7 @@ class SavedWaiters:
         self._looked_at[tracker.scheduler] = tracker.worked
         for table in (tracker.failed, tracker.queued):
             for waiter in takewhile(lambda waiter: waiter.mentioned_at >= before, reversed(table.values())):
-                if waiter.mentioned_at > self._mentions.get(waiter, 0) + slack:
+                if waiter.mentioned_at > (waiter.saved_mention or 0) + slack:
                     yield waiter
 
     def _note_change(self, change: WaiterTransition) -> None:
@@ -176,7 +175,8 @@ class SavedWaiters:
             self._changed[end.waiter] = None
 
     def _delete(self, waiter: Waiter, workload: str) -> None:
-        if self._mentions.pop(waiter, None) is not None:
+        if waiter.saved_mention is not None:
+            waiter.saved_mention = None
             self._departed.append(_key(waiter, workload))
 
 
