@@ -203,11 +203,13 @@ def everything(folder: Path, *, state: bool, stalled: bool, waiters: int = fill.
         hits = [key.split('"')[1] for key, count in metrics.items() if "limit_hits" in key and count]
         size, busy = ask_and_flood(subject, *LARGEST), subject.memory("VmHWM")
         feed_slowly(subject, fill.turnover(waiters))
+        replaced = subject.memory("VmRSS")
         ask_and_flood(subject, *LARGEST, "/api/v1/history?limit=10000&by=owner")
         peak = subject.memory("VmHWM")
         report = (
             f"peak {filled:.0f} MiB filled, {busy:.0f} with {size / 1e6:.0f} MB of replies and a flood, "
-            f"{peak:.0f} after a turnover; CPU {subject.cpu_seconds():.0f} s; full: {', '.join(hits)}"
+            f"{replaced:.0f} held after a turnover, {peak:.0f} at most; "
+            f"CPU {subject.cpu_seconds():.0f} s; full: {', '.join(hits)}"
         )
         require(filled < MOST_MIB and busy < BUSY_MIB and peak < CEILING_MIB, report)
         return report

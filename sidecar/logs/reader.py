@@ -23,6 +23,7 @@ SETTLE_SECONDS = 2.0
 SPLIT_LINE_SECONDS = 5.0
 HELD_UP_SECONDS = 5.0
 MOST_CHANNELS = 256
+FIRST_BYTES = 2048
 
 
 class ChannelReader:
@@ -127,6 +128,9 @@ class Reader:
     def feed(self, data: bytes) -> None:
         self._cleaner.stats.last_input = self._cleaner.timeline.wall
         self.wake()
+        if not self.channels:  # A few lines tell which dialect to try first, and spare the rest the search.
+            self._take(self._framer.feed(data[:FIRST_BYTES]))
+            data = data[FIRST_BYTES:]
         self._take(self._framer.feed(data))
 
     def wake(self) -> None:
