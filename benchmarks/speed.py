@@ -146,7 +146,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     choices = [*GOALS, "scale", *OTHERS]
     parser.add_argument("--row", action="append", choices=choices, help="default: those that have a goal")
-    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N")
+    parser.add_argument("--rounds", type=int, default=5, choices=range(1, 100), metavar="N")
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # Every program that we start inherits it.
     compile_tree(ROOT)
