@@ -62,11 +62,11 @@ class ChannelReader:
 
     def _skim(self, block: str, count: int) -> bool:
         skimmer, assembler, stats = self._skimmer, self.assembler, self._cleaner.stats
-        if skimmer is None or assembler.expected is not KLOG or self._suspect or not skimmer.may_help():
+        if skimmer is None or assembler.expected is not KLOG or self._suspect or not skimmer.begin_block():
             return False
-        counted = stats.redactions
+        counted = stats.redactions, stats.limits_hit["pattern_time"]
         if (batch := skimmer.scan(self._cleaner.redactor.apply_to_block(block))) is None:
-            stats.redactions = counted  # The long way finds them again.
+            stats.redactions, stats.limits_hit["pattern_time"] = counted  # The long way finds them again.
             return False
         self.stream.process(assembler.feed_records(batch))
         self.stream.count_skimmed(count - len(batch))

@@ -26,8 +26,8 @@ class Skimmer:
         self._pattern: re.Pattern[str] | None = None
         self._blocks = 0
 
-    def may_help(self) -> bool:
-        """Ask for each block."""
+    def begin_block(self) -> bool:
+        """Now and then takes on further call sites. Returns whether it has any, which `scan` needs."""
         self._blocks += 1
         if self._blocks % BLOCKS_BETWEEN_LOOKS == 0:
             self._look_for_sites()

@@ -11,7 +11,7 @@ from sidecar.model.stats import Stats
 from sidecar.model.waiter import Waiter
 
 Key = tuple[str, str, str, str, str]  # scheduler, namespace, queue, verdict, resource
-Receipt = tuple[Key, ...]  # Where a waiter was filed.
+Receipt = tuple[tuple[Key, ...], tuple[Key, ...]]  # The keys that a waiter asked for, and those that it got.
 
 
 @dataclass(slots=True, eq=False)
@@ -50,7 +50,7 @@ class Diagnosed:
         """The labels are so long that the table counts as full."""
         self._most = min(self._most, len(self._series))
 
-    def refile(self, waiter: Waiter, before: Receipt) -> Receipt:
+    def refile(self, waiter: Waiter, before: Receipt | None) -> Receipt:
         diagnosis = waiter.diagnosis
         labels = (
             waiter.scheduler,
@@ -59,9 +59,13 @@ class Diagnosed:
             diagnosis.verdict,
         )
         wanted = tuple([(*labels, resource) for resource in diagnosis.resources or ("",)])
-        if wanted != before:
+        if before and before[0] == wanted:
+            for key in before[1]:
+                self._file(waiter, key)
+            return before
+        if before:
             self.unfile(waiter, before)
-        return _shared(tuple([self._file(waiter, self._room_for(key)) for key in wanted]))
+        return _shared((wanted, tuple([self._file(waiter, self._room_for(key)) for key in wanted])))
 
     def _file(self, waiter: Waiter, key: Key) -> Key:
         series = self._series.get(key) or self._series.setdefault(key, DiagnosedSeries())
@@ -71,7 +75,7 @@ class Diagnosed:
         return key
 
     def unfile(self, waiter: Waiter, receipt: Receipt) -> None:
-        for key in receipt:
+        for key in receipt[1]:
             series = self._series[key]
             series.since.pop(waiter, None)
             series.needs_known = False
@@ -93,6 +97,6 @@ class Diagnosed:
 
 
 @lru_cache(maxsize=4096)
-def _shared(keys: Receipt) -> Receipt:
+def _shared(receipt: Receipt) -> Receipt:
     """Most waiters are filed like many others."""
-    return keys
+    return receipt

@@ -51,7 +51,7 @@ class _Place(Struct):
     shelf: _Shelf
     filed_on: _Shelf | None = None
     bottleneck: ShortageSeries | None = None
-    receipt: Receipt = ()
+    receipt: Receipt | None = None
 
 
 class Filing:

@@ -99,7 +99,7 @@ class Budget:
         calm = self.used < most / 2 and self._weighings  # Input seldom swaps light entries for heavy ones.
         taken = [holding.taken for holding in holdings]
         if calm and taken == self._taken and None not in taken:
-            self._read = read
+            self._read = read  # No entry came, so this input cannot have made them heavier.
         growth = max((count - self._count) * each, (read - self._read) / (CALM_FACTOR if calm else 1))
         if growth < max((most - self.used) / 2, most / (16 if self._precious else 4)) and self.used <= most:
             return False

@@ -34,7 +34,7 @@ class Preemption(Struct, frozen=True, omit_defaults=True):
 
 
 class Waiter(Struct, eq=False):
-    """Only `waits/` changes it, apart from the last two fields, for which a table would take 10 MiB."""
+    """Only `waits/` changes it, but for `place` and `last_notice`, each of which spares a table of 10 MiB."""
 
     scheduler: str
     workload: str
@@ -60,7 +60,7 @@ class Waiter(Struct, eq=False):
     preemption: Preemption | None = None  # The one that led to this wait.
     saved_mention: float | None = None  # `mentioned_at` as the state has it. None if the state lacks it.
     place: Any = None  # Where `metrics/` has filed it.
-    announced: str | None = None  # The signature of the reason in its last notice.
+    last_notice: str | None = None  # The signature of its reason then. None if it has had no notice.
 
     @property
     def own_diagnosis(self) -> Diagnosis:

@@ -14,7 +14,8 @@ def cut_dumps(pattern: str, record: Record) -> None:
     site = record.site
     header, divider, body = record.text.partition(site.divider) if site.divider else ("", "", record.text)
     kept = _cut_short(pattern, body) if len(body) <= MOST_CACHED_CHARS else _cut(pattern, body)
-    if kept is not None and (divider or site.dialect.scan([kept])[0]):  # JSON must stay JSON.
+    # A header before a divider is untouched. Any other must still be one: JSON must stay JSON.
+    if kept is not None and (divider or site.dialect.scan([kept])[0]):
         record.text = header + divider + kept
 
 

@@ -78,7 +78,7 @@ class Notices:
             if self._sighted not in self._transitions.listeners(Event):  # The default does not pay for it.
                 self._transitions.listen(self._sighted, Event, Refusal)
             for waiter in waiters:
-                if waiter.announced is not None and not waiter.origin.retold:
+                if waiter.last_notice is not None and not waiter.origin.retold:
                     self.by_owner.adopt(waiter)
         elif self.by_owner and not wanted:
             self.by_owner.close()
@@ -89,7 +89,7 @@ class Notices:
             return
         changed, self._changed = self._changed, {}
         for waiter, at in changed.items():
-            if at and waiter.reason and waiter.reason.signature != waiter.announced:
+            if at and waiter.reason and waiter.reason.signature != waiter.last_notice:
                 self._announce(at, waiter, INFO, wording.CHANGED)
         if self.by_owner:
             self.by_owner.close()
@@ -104,21 +104,21 @@ class Notices:
         at, waiter, before = change.at, change.waiter, change.before
         if self.by_owner and not at.origin.retold:
             if waiter.reason and waiter.refused:
-                waiter.announced = waiter.reason.signature
-            if waiter.announced is not None:
+                waiter.last_notice = waiter.reason.signature
+            if waiter.last_notice is not None:
                 self.by_owner.waiting(at, waiter)
             return
         if not (waiter.reason and waiter.refused):
             return
-        announced = waiter.announced
+        announced = waiter.last_notice
         if announced is None:
             self._announce(at, waiter, WARNING, wording.WAITING)
         elif announced is _BY_AN_AUTOSCALER:
-            waiter.announced = waiter.reason.signature
+            waiter.last_notice = waiter.reason.signature
         elif waiter.reason.signature == (before.signature if before else announced):
             return
         elif before and before.stands_for(waiter.reason):
-            waiter.announced = waiter.reason.signature
+            waiter.last_notice = waiter.reason.signature
         elif waiter in self._changed:
             self._changed[waiter] = at.slim()
         elif self._announce(at, waiter, INFO, wording.CHANGED):
@@ -130,17 +130,21 @@ class Notices:
 
     def _restored(self, restoration: Restored) -> None:
         if (waiter := restoration.waiter).refused:
-            waiter.announced = waiter.reason.signature if waiter.reason else ""
+            waiter.last_notice = waiter.reason.signature if waiter.reason else ""
             if self.by_owner:
                 self.by_owner.adopt(waiter)
 
     def _shed(self, shed: Shed) -> None:
-        if (waiter := shed.waiter).reason and waiter.announced is not None and not self._changed.get(waiter):
-            waiter.announced = waiter.reason.signature  # The one before may be long.
+        if (
+            (waiter := shed.waiter).reason
+            and waiter.last_notice is not None
+            and not self._changed.get(waiter)
+        ):
+            waiter.last_notice = waiter.reason.signature  # The one before may be long.
 
     def _handed_over(self, handover: HandedOver) -> None:
-        if handover.before.announced is not None:
-            handover.waiter.announced = _BY_AN_AUTOSCALER
+        if handover.before.last_notice is not None:
+            handover.waiter.last_notice = _BY_AN_AUTOSCALER
             if self.by_owner:
                 self.by_owner.hand_over(handover.before, handover.waiter)
 
@@ -157,13 +161,13 @@ class Notices:
         self._forget(end)
 
     def _forget(self, transition: WaiterTransition) -> None:
-        transition.waiter.announced = None
+        transition.waiter.last_notice = None
         self._changed.pop(transition.waiter, None)
         if self.by_owner:
             self.by_owner.forget(transition.waiter)
 
     def _told_by_name(self, waiter: Waiter) -> bool:
-        return not self.by_owner and waiter.announced is not None
+        return not self.by_owner and waiter.last_notice is not None
 
     def _rebuffed(self, refusal: Rebuffed) -> None:
         """Told once a window."""
@@ -179,7 +183,7 @@ class Notices:
 
     def _announce(self, at: Sighting, waiter: Waiter, level: int, verb: str) -> bool:
         assert waiter.reason
-        waiter.announced = waiter.reason.signature
+        waiter.last_notice = waiter.reason.signature
         text = wording.refusal(verb, waiter.workload, None, waiter.reason.text)
         return self._send(at, level, text, waiter)
 

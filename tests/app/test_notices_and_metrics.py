@@ -250,3 +250,12 @@ def test_another_sources_backlog_expires_nobody(line):
         backlog = (line("a/old", second * 1000 + n - 86_400) for n in range(0, 1000, 10))
         core.wait(1).feed(*backlog, source="backlog").feed(bound(f"a/{second}", second))
     assert (core.events("expired"), core.metrics("short_workloads")) == ([], 1)
+
+
+def test_a_folded_waiter_that_changes_is_no_new_hit_of_the_cap_on_series():
+    core, hits = Core(limits={"series": 200}), []
+    for count in (2, 3):
+        core.feed(*(no_fit(f"team-{n}/a", f"{count} Insufficient cpu") for n in range(300))).wait(1)
+        hits.append(core.metrics("limit_hits_total", limit="series"))
+    assert hits[0] == hits[1] > 0
+    assert core.metrics("diagnosed_workloads") == 300

@@ -73,6 +73,14 @@ def test_repeats_are_noticed_again(layout, message, most):
     core.assert_balanced()
 
 
+@pytest.mark.heavy
+def test_repeats_are_noticed_after_a_long_flood_too():
+    names = [f"ns/{words[:6]} failed" for words in unlike(1500, seed=2)]
+    core = in_reads(Core(), [klog(message, 0, "W") for message in (*unlike(1100), *names)]).finish()
+    assert 1100 + 260 < core.pipeline.stats.forwarded <= 1100 + 1020
+    core.assert_balanced()
+
+
 def test_rules_still_read_a_flooding_callers_lines():
     lines = [klog(f'"{words}" n=1') for words in unlike(100)]
     core = in_reads(Core(), [*lines, no_fit("ns/a"), klog("zzz: not enough memory for it")]).finish()

@@ -38,6 +38,23 @@ def test_a_torn_line_does_not_swallow_the_next(torn, monkeypatch):
     assert [o["level"] for o in core.finish().objects("record") if "Disk" in o["message"]] == ["error"]
 
 
+def test_a_line_on_which_a_pattern_runs_out_of_time_is_counted_once(monkeypatch):
+    def out_of_time(pattern, line):
+        if "hunter2" in line:
+            raise TimeoutError
+        return []
+
+    monkeypatch.setattr(skimming, "LEAST_RECORDS", 5)
+    monkeypatch.setattr(skimming, "BLOCKS_BETWEEN_LOOKS", 1)
+    monkeypatch.setattr("sidecar.logs.redaction.all_matches", out_of_time)
+    core, chatter = Core(redact={"patterns": ["hunter2"]}), f"{klog(CHATTER)}\n" * 10
+    core.pipeline.cleaner.tallies_filtered = False
+    for block in (chatter, chatter, chatter, f"{chatter}{klog('hunter2')}\n{chatter}"):
+        core.feed(block.encode())
+    assert "hunter2" not in "".join(core.finish().text)
+    assert core.metrics("limit_hits_total", limit="pattern_time") == 1
+
+
 # The last three spoil the header, change the call site, and cannot be searched for in a whole read.
 PATTERNS = [
     [],

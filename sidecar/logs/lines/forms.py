@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MOST_PEELERS = 256
 MOST_NAME = 512
+# A time, JSON, or the name of slurmctld, slurmd or slurmdbd.
 _may_hold_header = re.compile(r'\d[ T]\d\d:\d\d:|"ts|slurm[cd]|^\{').search
 
 

@@ -12,7 +12,7 @@ from sidecar.logs.repeats.templates import Template
 FLOOD_WINDOWS = 1000  # With fewer open, every record gets its template.
 NEW_IN_A_ROW = 8
 # Between samples, for as long as those are new. With the sample each is a prime, so as not to keep step with
-# a cycle. The last is what a caller that starts to repeat can cost.
+# a cycle. It takes two samples to see that a caller has begun to repeat.
 PASSES = (126, 126, 250, 508)
 MOST_CALLERS = 4096
 MOST_SEEN = 20_000

@@ -23,4 +23,5 @@ def _rest_of_braces(depth: int) -> str:
     return rf"(?:[ -z]++{inner}|[^{{}}])*+\}}?"  # A plain range is quicker to read.
 
 
+# After an opening brace comes the rest of that value, unless the brace only ends a garbled one.
 DUMP = rf"(?:{'|'.join([*_OPENERS, _BYTES, _GARBLED])})(?:(?<=\{{)(?!{_MESSAGE}){_rest_of_braces(32)}|)"

@@ -40,7 +40,7 @@ class McadState(Adapter):
         self._additional = self.table("additional", 1000, lossy=True)  # From this attempt's PR 678 line.
         self._last_reported = self.table("last reported", 10_000, lossy=True)  # Since the last attempt.
         self._namesakes = self.table("namesakes", 10_000, lossy=True)  # By bare name, latest last.
-        self._last_noted: str | None = None  # Among those.
+        self._last_noted: str | None = None  # As a namesake.
         self._in_line_until = self.table("in line until", saved=float)  # On the work clock.
         self._behind_mentioned_at: float | None = None
         self._held: HeldLine | None = None
