@@ -15,6 +15,7 @@ from benchmarks.subject import Subject, require, wait_for
 
 SECONDS = 30
 WRITES_PER_SECOND = 100
+CEILING_MIB = 370  # docs/limits.md adds it up.
 PAGE = "/api/v1/state?basis=all&each=25&limit=3000"  # What the status page asks for.
 
 
@@ -108,6 +109,7 @@ def caps(log: Path) -> None:
         metrics, mib, cpu = daemon.scrape(), daemon.memory("VmHWM"), daemon.cpu_seconds()
     for name in ("insufficient_resource_events_total", "shortages_started_total", "records_total"):
         require(metrics.total(name) == count, f"{name} is not exact")
+    require(mib < CEILING_MIB, f"took {mib:.0f} MiB")
     print(f"{count:,} distinct pods, namespaces and resources, with totals exact")
     print(f"  {mib:.0f} MiB, {cpu:.0f} s, {metrics.total('waiting_workloads'):,.0f} tracked")
     print(f"  a scrape is {size / 1e6:.1f} MB, and takes {took * 1000:.0f} ms")

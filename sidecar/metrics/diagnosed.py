@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import ne
 
 from sidecar.metrics.series import OVERFLOW, WaitSeries
 from sidecar.model.diagnosis import total_needs
@@ -11,7 +12,7 @@ from sidecar.model.stats import Stats
 from sidecar.model.waiter import Waiter
 
 Key = tuple[str, str, str, str, str]  # scheduler, namespace, queue, verdict, resource
-Receipt = tuple[tuple[Key, ...], tuple[Key, ...]]  # The keys that a waiter asked for, and those that it got.
+Receipt = tuple[Key, ...]  # Where a waiter was filed.
 
 
 @dataclass(slots=True, eq=False)
@@ -50,7 +51,7 @@ class Diagnosed:
         """The labels are so long that the table counts as full."""
         self._most = min(self._most, len(self._series))
 
-    def refile(self, waiter: Waiter, before: Receipt | None) -> Receipt:
+    def refile(self, waiter: Waiter, before: Receipt) -> Receipt:
         diagnosis = waiter.diagnosis
         labels = (
             waiter.scheduler,
@@ -59,13 +60,12 @@ class Diagnosed:
             diagnosis.verdict,
         )
         wanted = tuple([(*labels, resource) for resource in diagnosis.resources or ("",)])
-        if before and before[0] == wanted:
-            for key in before[1]:
-                self._file(waiter, key)
-            return before
-        if before:
+        if wanted != before:
             self.unfile(waiter, before)
-        return _shared((wanted, tuple([self._file(waiter, self._room_for(key)) for key in wanted])))
+        keys = tuple([self._file(waiter, self._room_for(key)) for key in wanted])
+        if keys != before:
+            self._stats.limits_hit["series"] += sum(map(ne, keys, wanted))
+        return _shared(keys)
 
     def _file(self, waiter: Waiter, key: Key) -> Key:
         series = self._series.get(key) or self._series.setdefault(key, DiagnosedSeries())
@@ -75,7 +75,7 @@ class Diagnosed:
         return key
 
     def unfile(self, waiter: Waiter, receipt: Receipt) -> None:
-        for key in receipt[1]:
+        for key in receipt:
             series = self._series[key]
             series.since.pop(waiter, None)
             series.needs_known = False
@@ -89,7 +89,6 @@ class Diagnosed:
         if self._empty:
             del self._series[self._empty.popitem()[0]]
             return key
-        self._stats.limits_hit["series"] += 1
         scheduler, _, _, verdict, resource = key
         key = (scheduler, OVERFLOW, OVERFLOW, verdict, resource)
         full = key not in self._series and len(self._series) >= self._most * 9 // 10

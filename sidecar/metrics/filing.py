@@ -29,12 +29,13 @@ from sidecar.model.transitions import (
 )
 from sidecar.model.waiter import Waiter
 
-MOST_SHELVES = 1000
+MOST_SHELVES = 2000
 MOST_UNFILED = 2000  # Waiters. Filing more at once would hold up the stream.
 _NO_WAIT = WaitSeries()  # For the shelf of a refusal that leaves no waiter.
 
 
-@dataclass(eq=False)  # With no slots, it is not weighed as a part of each waiter.
+# With no slots, it is not weighed as a part of each waiter. Its repr would spell out all the others.
+@dataclass(eq=False, repr=False)
 class _Shelf:
     """The series of all waiters with the same labels and resources, and what they have yet to be told."""
 
@@ -51,7 +52,7 @@ class _Place(Struct):
     shelf: _Shelf
     filed_on: _Shelf | None = None
     bottleneck: ShortageSeries | None = None
-    receipt: Receipt | None = None
+    receipt: Receipt = ()
 
 
 class Filing:
@@ -95,7 +96,9 @@ class Filing:
             if len(self._shelves) >= MOST_SHELVES:
                 self._shelves.clear()
             wait = self._tables.wait((waiter.scheduler, namespace or "", waiter.queue or "", waiter.state))
-            shelf = self._shelves[key] = _Shelf(wait, self._shortages(waiter, reason) if reason else ())
+            shortages = self._shortages(waiter, reason) if reason else ()
+            # Labels that were folded share one, or each waiter might keep its own.
+            shelf = self._shelves[key] = self._shelves.setdefault((wait, shortages), _Shelf(wait, shortages))
         if waiter.place is None:
             waiter.place = _Place(shelf)
         else:

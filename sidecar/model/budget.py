@@ -116,6 +116,7 @@ class Budget:
             if (excess := min(self.used - most * (31 / 32 if self._precious else 3 / 4), weight)) >= 1:
                 holding.shed(excess / weight)
                 self.used -= excess
+        self._count = sum(len(holding.entries) for holding in holdings)  # Growth counts from what is left.
         return True
 
     def _weigh(self, holdings: list[Holding], samples: int) -> list[float]:

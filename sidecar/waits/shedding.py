@@ -20,6 +20,7 @@ COMMONEST_KEPT = 100  # Reasons and sentences that many share cost little, and t
 LEAST_SHARERS = 4
 SUMMARY = "schedlog kept only the verdict, since it holds too many long reasons."
 FIX = "Ask the scheduler for its reason, or raise `limits.detail_bytes`."
+_NONE: dict[str, float] = {}  # By default each diagnosis has three of its own.
 
 
 def details(board: Board) -> Iterator[Holding]:
@@ -39,7 +40,8 @@ def places(board: Board) -> Iterator[Holding]:
 def _weigh_names(waiter: Waiter) -> float:
     names = (waiter.owner, waiter.name, waiter.queue, waiter.size, waiter.word, waiter.preemption)
     resources = waiter.reason.resources if waiter.reason else ()
-    return weigh(waiter.workload, shared=(*names, *resources))
+    # What is left of its details can go only with its place.
+    return weigh(waiter.workload, shared=(*names, *(_cause(waiter) if _is_bare(waiter) else resources)))
 
 
 def _weigh_waiting(waiter: Waiter) -> float:
@@ -49,7 +51,11 @@ def _weigh_waiting(waiter: Waiter) -> float:
 
 
 def _weigh_details(waiter: Waiter) -> float:
-    return weigh(shared=(waiter.reason, waiter.diagnosis, waiter.unrefined, waiter.earlier))
+    return weigh(shared=(*(() if _is_bare(waiter) else _cause(waiter)), waiter.earlier))
+
+
+def _cause(waiter: Waiter) -> tuple[object, ...]:
+    return waiter.reason, waiter.diagnosis, waiter.unrefined
 
 
 def _push_out(tracker: Tracker, table: dict[str, Waiter], share: float) -> None:
@@ -98,7 +104,7 @@ def _strip(waiter: Waiter, words: set[object]) -> None:
 
 @lru_cache(maxsize=256)
 def _diagnosis(verdict: Verdict, summary: str, fix: str, resources: tuple[str, ...], api: bool) -> Diagnosis:
-    return Diagnosis(verdict, summary, fix, resources, basis="api" if api else "log")
+    return Diagnosis(verdict, summary, fix, resources, _NONE, _NONE, "api" if api else "log", _NONE)
 
 
 @lru_cache(maxsize=256)

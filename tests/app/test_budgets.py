@@ -105,6 +105,21 @@ def test_only_long_names_cost_a_waiter_its_place(monkeypatch, length, all_stay):
     assert bool(core.metrics("limit_hits_total", limit="workloads")) != all_stay
 
 
+def test_waiters_that_share_no_label_and_no_resource_stay_near_their_cap(monkeypatch):
+    monkeypatch.setattr(budgets, "WAITER_BYTES", 1024 * KIB)
+    monkeypatch.setattr(budget, "LOOK_EVERY_BYTES", 4 * KIB)
+    core = Core(events=False, notices=False, limits=SMALL | {"series": 200, "templates": 100})
+    reader = core.pipeline.open("test")
+    for number in range(2000):
+        reader.feed(f"{no_fit(f'team-{number}/a', f'3 Insufficient example.com/device-{number}')}\n".encode())
+        core.pipeline.advance(core.wall)
+        core.pipeline.drain()
+    core.wait(5)
+    assert core.metrics("insufficient_resource_events_total") == 2000
+    assert 600 < len(waiters(core)) < 900  # About 1,000 would fit, were their resources not weighed.
+    assert len({id(waiter.place.shelf) for waiter in waiters(core)}) < 10
+
+
 def test_an_adapters_tables_are_capped_together(monkeypatch):
     monkeypatch.setattr(budgets, "WAITER_BYTES", 0)  # So that it has nothing to lend.
     bound = '"Successfully bound pod to node" pod="a/{}" node="a"'
@@ -161,6 +176,16 @@ def test_a_few_heavy_entries_after_many_light_ones_are_found():
         table += [3 * KIB] * 50
         capped.look(0)
         assert sum(table) < 1.5 * most
+
+
+def test_a_table_that_keeps_growing_is_never_far_over_its_cap():
+    table, cap, most = {}, budget.Budget(1024 * KIB, precious=True), 0
+    cap.cover(lambda: [budget.Holding(table, budget.oldest_first(table).shed, lambda _: 2 * KIB)])
+    for number in range(3000):
+        table[number] = None
+        cap.look(0)
+        most = max(most, len(table))
+    assert 512 <= most <= 512 * 9 / 8
 
 
 def test_a_table_that_has_taken_nothing_new_is_not_weighed_again():
