@@ -74,7 +74,7 @@ class Notices:
 
     def group_by_owner(self, wanted: bool, waiters: Iterable[Waiter]) -> None:
         if wanted and not self.by_owner:
-            self.by_owner = OwnerNotices(self._timeline, self._put, self._open_window)
+            self.by_owner = OwnerNotices(self._timeline, self._stats, self._put, self._open_window)
             if self._sighted not in self._transitions.listeners(Event):  # The default does not pay for it.
                 self._transitions.listen(self._sighted, Event, Refusal)
             for waiter in waiters:

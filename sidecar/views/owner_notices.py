@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from copy import copy
-from functools import partial
+from functools import lru_cache, partial
 from operator import attrgetter
 
 from sidecar.logs.output import Extra
 from sidecar.model.clock import Timeline
 from sidecar.model.levels import INFO, WARNING
 from sidecar.model.sighting import Moment, Sighting, time_of
+from sidecar.model.stats import Stats
 from sidecar.model.text import rfc3339
 from sidecar.model.transitions import Ended, Event
 from sidecar.model.waiter import Waiter
@@ -20,6 +21,7 @@ from sidecar.views.query import Data
 from sidecar.views.rows import diagnosis_data, notice_fields
 
 MOST_SHARES = 50  # In one line.
+MOST_IN_WINDOW = 10_000  # Owners that changed or went. Nothing else bounds those that have no waiter left.
 _NEW, _WITHDRAWN = "new", "no longer tracked"
 
 Cause = tuple[str, tuple[str, ...]]  # A verdict, and the decisive resources.
@@ -33,13 +35,14 @@ class _Owner:
     def __init__(self, key: Key) -> None:
         self.key = key
         self.members: dict[Waiter, Cause] = {}
-        self.told: dict[Cause, str] = {}  # The causes that readers know of, each with its last summary.
+        self.told: dict[Cause, int] = {}  # The causes that readers know of, each with a hash of its summary.
         self.changes: dict[str, int] = {}  # Since its last count.
         self.at: Sighting | None = None  # Of the latest change that readers have not been told.
 
 
 class OwnerNotices:
-    def __init__(self, timeline: Timeline, put: Put, open_window: Callable[[], None]) -> None:
+    def __init__(self, timeline: Timeline, stats: Stats, put: Put, open_window: Callable[[], None]) -> None:
+        self._stats = stats
         self._timeline, self._put, self._open_window = timeline, put, open_window
         self._owners: dict[Key, _Owner] = {}
         self._owner_of: dict[Waiter, _Owner] = {}
@@ -49,7 +52,7 @@ class OwnerNotices:
 
     def adopt(self, waiter: Waiter) -> None:
         """Readers know of it already."""
-        self._join(waiter).told[_cause(waiter)] = waiter.diagnosis.summary
+        self._join(waiter).told[_cause(waiter)] = hash(waiter.diagnosis.summary)
 
     def resume(self, key: Key, at: Sighting, changes: dict[str, int]) -> None:
         owner = self._owners.setdefault(key, _Owner(key))
@@ -69,14 +72,14 @@ class OwnerNotices:
             self.forget(waiter)
             owner = None
         if owner and owner.members[waiter] == cause:
-            if len(owner.members) > 1 and owner.told.get(cause) != waiter.diagnosis.summary:
+            if len(owner.members) > 1 and owner.told.get(cause) != hash(waiter.diagnosis.summary):
                 self._count(owner, at, None)
             return
         new, owner = owner is None, self._join(waiter)
         if cause in owner.told or not waiter.reason:
             self._count(owner, at, _NEW if new else None)
             return
-        owner.told[cause] = waiter.diagnosis.summary
+        owner.told[cause] = hash(waiter.diagnosis.summary)
         now, verb = time_of(at, self._timeline.wall), wording.WAITING if new else wording.CHANGED
         notice = wording.refusal(verb, waiter.workload, None, waiter.reason.text)
         share = Share(1, waiter.workload, now - waiter.since, waiter.diagnosis)
@@ -99,7 +102,7 @@ class OwnerNotices:
         self._due.pop(owner.key, None)
         if not alone:
             self._cleared.add(owner.key)
-            self._open_window()
+            self._keep_until_window_closes()
             changes = Counter(owner.changes) + Counter([end.outcome]) if owner.at else {}
             notice = owner_wording.cleared(owner.key[1], changes, notice)
         self._put(end.at, _level(owner), notice, waiter.scheduler, notice_fields(waiter) | _totals(owner))
@@ -121,7 +124,7 @@ class OwnerNotices:
             if owner.at:  # The count still holds at its source's latest event, so it takes that time.
                 latest = self._latest.get(key[0], owner.at)
                 self._tell(owner, latest if latest.origin is owner.at.origin else owner.at)
-            owner.told = {cause: owner.told.get(cause, "") for cause in set(owner.members.values())}
+            owner.told = {cause: owner.told.get(cause, 0) for cause in set(owner.members.values())}
             owner.changes, owner.at = {}, None
             if not owner.members:
                 del self._owners[key]
@@ -145,7 +148,13 @@ class OwnerNotices:
 
     def _look_again(self, owner: _Owner) -> None:
         self._due[owner.key] = owner
+        self._keep_until_window_closes()
+
+    def _keep_until_window_closes(self) -> None:
         self._open_window()
+        if len(self._due) + len(self._cleared) > MOST_IN_WINDOW:
+            self._stats.limits_hit["notices"] += 1
+            self.close()
 
     def _tell(self, owner: _Owner, at: Sighting) -> None:
         (scheduler, name), now = owner.key, time_of(at, self._timeline.wall)
@@ -156,7 +165,7 @@ class OwnerNotices:
         for cause, alike in sorted(sorts.items(), key=lambda sort: -len(sort[1]))[:MOST_SHARES]:
             longest = min(alike, key=attrgetter("since"))
             diagnosis = max(alike, key=attrgetter("mentioned_at", "stage_since")).diagnosis
-            owner.told[cause] = diagnosis.summary
+            owner.told[cause] = hash(diagnosis.summary)
             shares.append(Share(len(alike), longest.workload, now - longest.since, diagnosis))
             reason = longest.reason and longest.reason.text
             more = {"count": len(alike), "reason": reason, "diagnosis": diagnosis_data(diagnosis)}
@@ -172,7 +181,12 @@ class OwnerNotices:
 
 
 def _cause(waiter: Waiter) -> Cause:
-    return waiter.diagnosis.verdict, waiter.diagnosis.resources
+    return _shared((waiter.diagnosis.verdict, waiter.diagnosis.resources))
+
+
+@lru_cache(maxsize=256)
+def _shared(cause: Cause) -> Cause:
+    return cause
 
 
 def _totals(owner: _Owner) -> Data:

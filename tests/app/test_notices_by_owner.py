@@ -160,3 +160,16 @@ def test_late_summaries_are_no_step_back_but_misjoined_notices_are(tmp_path):
 def test_a_late_repeat_starts_no_wait_for_an_owner_that_no_longer_waits():
     core = Core(notices="owner").run(*rollout(range(9)), *(bound(f"a/web-{n}", 5) for n in range(9)))
     assert groups(Core().run(*core.text, *rollout([7], at=1)))[0] == {}
+
+
+@pytest.mark.parametrize("pushed_out", [False, True])
+def test_owners_that_went_in_one_window_do_not_pile_up(monkeypatch, pushed_out):
+    monkeypatch.setattr("sidecar.views.owner_notices.MOST_IN_WINDOW", 20)
+    core = Core(notices="owner", limits={"workloads": 10})
+    for number in range(100):
+        core.feed(no_fit(f"a/web{number}-0"), *[bound(f"a/web{number}-0")] * (not pushed_out))
+    kept = core.wait(1).pipeline.notices.by_owner
+    assert len(kept._owners) + len(kept._cleared) <= 30
+    assert core.metrics("limit_hits_total", limit="notices") == 4
+    ends = [text for text in core.finish().messages("notice") if "no longer waits" in text]
+    assert len(ends) == (90 if pushed_out else 100)
