@@ -76,7 +76,7 @@ def test_repeats_are_noticed_again(layout, message, most):
 @pytest.mark.heavy
 def test_repeats_are_noticed_after_a_long_flood_too():
     names = [f"ns/{words[:6]} failed" for words in unlike(1500, seed=2)]
-    core = in_reads(Core(), [klog(message, 0, "W") for message in (*unlike(1100), *names)]).finish()
+    core = in_reads(Core(), [LAYOUTS["one lead"](words, 0) for words in (*unlike(1100), *names)]).finish()
     assert 1100 + 260 < core.pipeline.stats.forwarded <= 1100 + 1020
     core.assert_balanced()
 
