@@ -55,8 +55,7 @@ def gather():
                         found[re.compile(text)] = use in SEARCHES
     for rule in (rule for adapter in all_adapters() for rule in adapter.all_rules()):
         found.setdefault(rule.compiled, False)
-        dumps = [rule.dump.pattern, rule.dump.sign] if rule.dump else []
-        found |= dict.fromkeys(filter(None, [*dumps, rule.caller and re.compile(rule.caller)]), True)
+        found |= {re.compile(searched): True for searched in (rule.dump, rule.caller) if searched}
     del found[rules._NESTED]  # It reads our own rules, and no log.
     return found
 
