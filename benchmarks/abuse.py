@@ -21,7 +21,7 @@ from benchmarks.subject import Broken, Subject, require, wait_for
 GB = 10**9
 CHUNK = 65_536
 MOST_MIB = 256
-CEILING_MIB = 310  # With the largest replies and a flood, once all waiters have been replaced.
+TURNOVER_MIB = 310  # With the largest replies and a flood, once all waiters have been replaced.
 LARGEST = ("/api/v1/state?limit=10000&details=true", "/api/v1/history?limit=10000", "/metrics")
 Stream = Callable[[int], Iterator[bytes]]  # About so many bytes.
 
@@ -210,7 +210,7 @@ def everything(folder: Path, *, state: bool, stalled: bool, waiters: int = fill.
             f"{replaced:.0f} held after a turnover, {peak:.0f} at most; "
             f"CPU {subject.cpu_seconds():.0f} s; full: {', '.join(hits)}"
         )
-        require(busy < MOST_MIB and peak < CEILING_MIB, report)
+        require(busy < MOST_MIB and peak < TURNOVER_MIB, report)
         return report
 
 

@@ -38,11 +38,13 @@ class PatternRedactor:
 
     def apply_to_block(self, block: str) -> str:
         """Gives the same text if nothing is to be hidden."""
-        suspects = self._screen.suspects(block) if self._screen else None
-        if not self.patterns or suspects == []:
+        if not self.patterns:
             return block
-        lines = block.split("\n", suspects[-1] + 1 if suspects else -1)
-        changes = self._changes(suspects or range(len(lines)), lines.__getitem__)
+        suspects = self._screen.suspects(block) if self._screen else range(block.count("\n") + 1)
+        if not suspects:
+            return block
+        lines = block.split("\n", suspects[-1] + 1)
+        changes = self._changes(suspects, lines.__getitem__)
         for number, hidden in changes.items():
             lines[number] = hidden
         return "\n".join(lines) if changes else block

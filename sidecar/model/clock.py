@@ -23,9 +23,6 @@ class Timeline:
 
     def observe(self, stamp: float) -> None:
         offsets = self._offsets
-        if offsets and 0 <= (reading := stamp + offsets[0]) - self.elapsed <= SAME_CLOCK_SECONDS:
-            self.elapsed = reading  # The usual case of the search below.
-            return
         for index, offset in enumerate(offsets):
             if abs(stamp + offset - self.elapsed) <= SAME_CLOCK_SECONDS:
                 self.elapsed = max(self.elapsed, stamp + offset)

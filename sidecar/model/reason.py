@@ -20,7 +20,7 @@ MOST_REASON_CHARS = 2048
 MOST_RESOURCES = 32
 _NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 # Shared, since each of 100,000 waiters may have a reason of its own.
-_NO_AMOUNTS: dict[str, float] = {}
+NO_AMOUNTS: dict[str, float] = {}
 _NOT_UNDERSTOOD = Diagnosis(
     "unknown", "The scheduler gives a reason that schedlog does not know.", "Read the scheduler's own words."
 )
@@ -69,7 +69,7 @@ class Reason:
         self.shortfall = (
             {r: n for r, n in shortfall.items() if r in names and 0 < n < math.inf}
             if shortfall
-            else _NO_AMOUNTS
+            else NO_AMOUNTS
         )
         self._node_counts = tuple(map(nodes.get, self.resources)) if nodes else ()  # A quarter of a dict.
         self.bottleneck = next(iter(self.resources), None)

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
+from typing import Literal
 
 from sidecar.model.budget import MANY_SAMPLES, Holding, estimate, first_of
 from sidecar.model.diagnosis import Diagnosis, Verdict
 from sidecar.model.observations import Retracted
-from sidecar.model.reason import NOT_KEPT, UNCREATED, Reason
+from sidecar.model.reason import NO_AMOUNTS, NOT_KEPT, UNCREATED, Reason
 from sidecar.model.transitions import Shed
 from sidecar.model.waiter import Waiter
 from sidecar.model.weight import weigh
@@ -20,7 +21,6 @@ COMMONEST_KEPT = 100  # Reasons and sentences that many share cost little, and t
 LEAST_SHARERS = 4
 SUMMARY = "schedlog kept only the verdict, since it holds too many long reasons."
 FIX = "Ask the scheduler for its reason, or raise `limits.detail_bytes`."
-_NONE: dict[str, float] = {}  # By default each diagnosis has three of its own.
 
 
 def details(board: Board) -> Iterator[Holding]:
@@ -104,7 +104,9 @@ def _strip(waiter: Waiter, words: set[object]) -> None:
 
 @lru_cache(maxsize=256)
 def _diagnosis(verdict: Verdict, summary: str, fix: str, resources: tuple[str, ...], api: bool) -> Diagnosis:
-    return Diagnosis(verdict, summary, fix, resources, _NONE, _NONE, "api" if api else "log", _NONE)
+    basis: Literal["log", "api"] = "api" if api else "log"
+    # By default each would have three empty tables of its own.
+    return Diagnosis(verdict, summary, fix, resources, NO_AMOUNTS, NO_AMOUNTS, basis, NO_AMOUNTS)
 
 
 @lru_cache(maxsize=256)
